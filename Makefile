@@ -1,0 +1,53 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint train-setup benchmark models
+
+demo: .venv/plain
+	$(BIN)/shoalwatch demo --db demo.db --exit
+	$(BIN)/shoalwatch export counts --db demo.db
+
+test: .venv/dev
+	$(BIN)/pytest
+
+lint: .venv/train
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+train-setup: .venv/train
+
+# The two targets below need SHOALWATCH_DATA; see docs/development.md.
+benchmark: .venv/dev
+	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/kernels.py
+
+models: build/models/detector build/models/species
+
+build/models/detector: | .venv/train
+	$(BIN)/shoalwatch train detector "$(SHOALWATCH_DATA)/coast/train" \
+		--partly-labelled "$(SHOALWATCH_DATA)/reef/train" --partly-labelled "$(SHOALWATCH_DATA)/seagrass/train" \
+		--steps 50000 --notes models/notes/detector.md --out $@
+
+build/models/species: | .venv/train
+	$(BIN)/shoalwatch train species "$(SHOALWATCH_DATA)/species/train.zip" "$(SHOALWATCH_DATA)/reef/train" \
+		--unknown "$(SHOALWATCH_DATA)/coast/train" --unknown "$(SHOALWATCH_DATA)/seagrass/train" \
+		--steps 9000 --notes models/notes/species.md --out $@
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Shoalwatch needs Python 3.11 or later")'
+	$(PYTHON) -m venv .venv
+
+.venv/plain: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable .
+	touch $@
+
+.venv/dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable '.[dev,evaluate]'
+	touch $@
+
+.venv/train: .venv/dev
+	$(PIP) --editable '.[train]'
+	touch $@

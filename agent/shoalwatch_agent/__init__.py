@@ -1,0 +1,1 @@
+"""The edge agent: video in, records out."""

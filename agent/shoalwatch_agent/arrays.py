@@ -1,0 +1,32 @@
+"""Array types, and the decorator that compiles kernels over them."""
+
+import pickle
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numpy.typing import NDArray
+
+Pixels = NDArray[Any]
+"""An 8-bit image or mask. OpenCV's stubs do not keep the element type."""
+
+Floats = NDArray[Any]
+
+Boxes = NDArray[Any]
+"""One row per box: left, top, width, height in pixels, then any further columns."""
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(signature: str) -> Callable[[Function], Function]:
+    """Compile a serial kernel at import, so that no frame waits for the compiler."""
+
+    def compiled(function: Function) -> Function:
+        options = {"nogil": True, "error_model": "numpy"}
+        try:
+            return cast(Function, numba.njit(signature, cache=True, **options)(function))
+        except (RuntimeError, EOFError, OSError, pickle.UnpicklingError):
+            # A read-only or damaged cache costs a few seconds, and must not stop a start.
+            return cast(Function, numba.njit(signature, **options)(function))
+
+    return compiled

@@ -1,0 +1,169 @@
+"""Clip summaries: MaxN, MeanCount and sightings over a run of windows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from shoalwatch_agent.arrays import Floats
+from shoalwatch_agent.origin import Origin
+from shoalwatch_agent.settings import WINDOW_S
+from shoalwatch_agent.species.voting import Verdict
+from shoalwatch_agent.tracking.track import Track
+from shoalwatch_agent.view import Sample, summarise
+from shoalwatch_agent.windows import ClosedWindow, prevailing
+from shoalwatch_sync.records import ALL_FISH, Clip, Sighting, SpeciesCount, View, Window
+
+_CERTAINTY_BANDS = (0.7, 0.9)
+
+
+@dataclass(frozen=True)
+class ClipBoxes:
+    """A clip's positions, which stay on the device."""
+
+    clip: Clip
+    rows: Floats
+    """Frame, time since the video began, track, left, top, width, height, certainty; by frame, then track."""
+
+
+@dataclass
+class _Stay:
+    """A track within one clip."""
+
+    number: int
+    stretches: list[list[int]] = field(default_factory=list)
+    """First and last index among the clip's frames."""
+    certainty: float = 0.0
+    link_certainty: float = 0.0
+
+    def extend(self, track: Track, frames: Floats) -> None:
+        self.certainty, self.link_certainty = track.certainty, track.link_certainty
+        for run in np.split(frames, np.flatnonzero(np.diff(frames) > 1) + 1):
+            if self.stretches and self.stretches[-1][1] == run[0] - 1:
+                self.stretches[-1][1] = int(run[-1])
+            else:
+                self.stretches.append([int(run[0]), int(run[-1])])
+
+
+class ClipBuilder:
+    def __init__(self, origin: Origin, offset_s: int, keep_boxes: bool) -> None:
+        self.offset_s = offset_s
+        self.stays: dict[int, _Stay] = {}
+        self._origin, self._keep_boxes = origin, keep_boxes
+        self._windows: list[Window] = []
+        self._times_s: list[Floats] = []
+        self._observed_s: list[Floats] = []
+        self._rows: list[Floats] = [np.zeros((0, 8))]
+        self._samples: list[Sample] = []
+        self._view_s: Counter[View] = Counter()
+        self._first_frame = self._frames = self._dropped = self._damaged = 0
+
+    def add(self, window: ClosedWindow, is_last: bool) -> None:
+        start_s = window.index * WINDOW_S - self.offset_s
+        self._windows += map(_missing_window, range(len(self._windows) * WINDOW_S, start_s, WINDOW_S))
+        in_view = np.zeros(len(window.times_s), int)
+        for track, frames, boxes in window.presences:
+            in_view[frames] += 1
+            self.stays.setdefault(track.number, _Stay(track.number)).extend(track, frames + self._frames)
+            if self._keep_boxes:
+                who = np.full(len(frames), track.number)
+                self._rows.append(np.column_stack([window.numbers[frames], window.times_s[frames], who, boxes]))
+        observed_s = float(window.observed_s.sum())
+        self._windows.append(
+            Window(
+                start_s=start_s,
+                end_s=round(min(window.end_s - self.offset_s, start_s + WINDOW_S), 3)
+                if is_last
+                else start_s + WINDOW_S,
+                observed_s=round(min(observed_s, WINDOW_S), 3),
+                view=window.view,
+                fish=round(float(in_view @ window.observed_s) / observed_s, 3) if observed_s else None,
+                max_n=int(in_view.max()) if observed_s else None,
+                activity=None if window.activity is None else round(window.activity, 5),
+                measures=summarise(window.samples, window.damaged / len(in_view)),
+            )
+        )
+        self._times_s.append(window.times_s - self.offset_s)
+        self._observed_s.append(window.observed_s)
+        self._samples += window.samples
+        self._view_s += window.view_s
+        self._first_frame = self._first_frame or int(window.numbers[0])
+        self._frames += len(in_view)
+        self._dropped += window.dropped
+        self._damaged += window.damaged
+
+    def finish(self, verdict_of: Callable[[int], Verdict]) -> ClipBoxes:
+        origin, duration_s = self._origin, self._windows[-1].end_s
+        times_s, observed_s = np.concatenate(self._times_s).clip(0).round(3), np.concatenate(self._observed_s)
+        verdicts = {number: verdict_of(number) for number in sorted(self.stays)}
+        groups: defaultdict[tuple[str, str | None], list[_Stay]] = defaultdict(list)
+        for number, verdict in verdicts.items():
+            groups[verdict.counted_as, verdict.rank if verdict.sure else None].append(self.stays[number])
+        clip = Clip(
+            id=f"{origin.source}-{self.offset_s}",
+            file=origin.file,
+            start=origin.start.after(self.offset_s),
+            timezone=origin.deployment.timezone,
+            offset_s=self.offset_s,
+            duration_s=duration_s,
+            observed_s=round(min(float(observed_s.sum()), duration_s), 3),
+            first_frame=self._first_frame,
+            frames_analysed=self._frames,
+            frames_dropped=min(self._dropped, 2**31 - 1),
+            view=prevailing(self._view_s),
+            view_s={view: round(seconds, 3) for view, seconds in sorted(self._view_s.items())},
+            measures=summarise(self._samples, self._damaged / self._frames),
+            losses=list(origin.losses),
+            all_fish=_count(ALL_FISH, None, list(self.stays.values()), times_s, observed_s)
+            if observed_s.any()
+            else None,
+            species=[_count(*key, groups[key], times_s, observed_s) for key in sorted(groups, key=lambda key: key[0])],
+            sightings=[_sighting(self.stays[number], verdict, times_s) for number, verdict in verdicts.items()],
+            windows=self._windows,
+            **origin.record_fields(),
+        )
+        rows = np.concatenate(self._rows)
+        return ClipBoxes(clip, rows[np.lexsort((rows[:, 2], rows[:, 0]))])
+
+
+def _missing_window(start_s: int) -> Window:
+    return Window(
+        start_s=start_s,
+        end_s=start_s + WINDOW_S,
+        observed_s=0,
+        view="missing",
+        fish=None,
+        max_n=None,
+        activity=None,
+        measures=None,
+    )
+
+
+def _count(species: str, rank: str | None, stays: Sequence[_Stay], times_s: Floats, observed_s: Floats) -> SpeciesCount:
+    in_view = np.zeros(len(times_s), int)
+    for stay in stays:
+        for first, last in stay.stretches:
+            in_view[first : last + 1] += 1
+    bands = np.bincount(np.digitize([round(stay.certainty, 3) for stay in stays], _CERTAINTY_BANDS), minlength=3)
+    return SpeciesCount(
+        species=species,
+        rank=rank,
+        max_n=int(in_view.max()),
+        max_n_at_s=float(times_s[in_view.argmax()]) if stays else None,
+        mean_count=round(float(in_view @ observed_s / observed_s.sum()), 4),
+        tracks=len(stays),
+        tracks_by_certainty=tuple(bands.tolist()),
+    )
+
+
+def _sighting(stay: _Stay, verdict: Verdict, times_s: Floats) -> Sighting:
+    return Sighting(
+        track=stay.number,
+        certainty=round(stay.certainty, 3),
+        link_certainty=round(stay.link_certainty, 3),
+        species=verdict.species,
+        species_certainty=verdict.certainty,
+        sure=verdict.sure,
+        present=times_s[stay.stretches].tolist(),
+    )

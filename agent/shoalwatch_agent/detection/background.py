@@ -1,0 +1,102 @@
+"""A background that suits fish: a background model, checked against the scenery.
+
+The model alone leaves a ghost where a fish was, absorbs a fish that holds still, and floods when the light changes.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+
+from shoalwatch_agent.arrays import Boxes, Pixels, kernel
+from shoalwatch_agent.boxes import region
+from shoalwatch_agent.detection.foreground import BACKGROUND_MODELS
+from shoalwatch_agent.detection.lighting import lighting_change
+from shoalwatch_agent.detection.scenery import Scenery
+from shoalwatch_agent.detection.vibe import RADIUS
+from shoalwatch_agent.video.frames import Frame
+
+OPENING_S = 6.0
+_SNAPSHOT_S = 0.6
+GHOST_LEVELS = 8
+_LOST_SHARE, _LOST_S = 0.6, 2.0
+
+
+@kernel("int64(uint8[::1], uint8[::1], uint8[::1])")
+def _clear_ghosts(mask: Pixels, grey: Pixels, scenery: Pixels) -> int:
+    """Unmark pixels that match the scenery, and count those that differ plainly from it, in one pass."""
+    different = np.int32(0)
+    for i in range(len(mask)):
+        difference = np.uint8(max(grey[i], scenery[i]) - min(grey[i], scenery[i]))
+        mask[i] = mask[i] if difference > np.uint8(GHOST_LEVELS) else np.uint8(0)
+        different = np.int32(different + np.int32(difference >= np.uint8(RADIUS)))
+    return int(different)
+
+
+def read_opening(frames: Iterator[Frame]) -> list[Frame]:
+    """The first seconds of footage, not counting gaps, from which the first scenery is made."""
+    opening: list[Frame] = []
+    footage_s = 0.0
+    for frame in frames:
+        footage_s += min(max(frame.time_s - opening[-1].time_s, 1 / 60), 0.4) if opening else 0
+        opening.append(frame)
+        if footage_s >= OPENING_S:
+            break
+    return opening
+
+
+class Background:
+    def __init__(self, opening: Sequence[Frame], model: str = "vibe") -> None:
+        self._new_model = BACKGROUND_MODELS[model]
+        self._recent = deque(opening[:1], maxlen=4)
+        self._start(opening, opening[0].time_s)
+
+    def restart(self, frame: Frame) -> None:
+        """Learn a new scene from its last two seconds, so that the fish in it leave no ghosts."""
+        self._start(
+            [*(recent for recent in self._recent if frame.time_s - recent.time_s <= _LOST_S), frame], frame.time_s
+        )
+
+    def _start(self, frames: Sequence[Frame], now_s: float) -> None:
+        self.scenery = Scenery([frame.picture for frame in frames])
+        self._model = self._new_model(self.scenery.picture.y)
+        self._snapshot_s = frames[-1].time_s
+        self._light_checked_s = self._known_s = now_s
+        self._checked_share = 0.0
+
+    def apply(self, frame: Frame, held: Boxes) -> Pixels:
+        """The frame's foreground mask. Fish in the `held` boxes stay foreground for as long as they are held."""
+        grey = frame.picture.y
+        mask = self._model.apply(grey)
+        share = _clear_ghosts(mask.reshape(-1), grey.reshape(-1), self.scenery.picture.y.reshape(-1)) / grey.size
+        if self._follow_change(frame, share, held):
+            mask = self._model.apply(grey)
+        for box in held:
+            where = region(box)
+            if mask[where].size:
+                difference = cv2.absdiff(grey[where], self.scenery.picture.y[where])
+                mask[where] |= cv2.threshold(difference, RADIUS, 255, cv2.THRESH_BINARY)[1]
+        if frame.time_s - self._recent[-1].time_s >= _LOST_S / 4:
+            self._recent.append(frame)
+        if frame.time_s - self._snapshot_s >= _SNAPSHOT_S - 1e-6:
+            self._snapshot_s = frame.time_s
+            self.scenery.add(frame.picture, held)
+        return mask
+
+    def _follow_change(self, frame: Frame, share: float, held: Boxes) -> bool:
+        """Relight the scenery or start afresh when `share` of the frame differs from it. Says whether it did."""
+        if share < _LOST_SHARE:
+            self._known_s = frame.time_s
+        self._checked_share = min(self._checked_share, share)
+        if share > self._checked_share + 0.05 or (share > 0.05 and frame.time_s - self._light_checked_s > 2):
+            self._light_checked_s, self._checked_share = frame.time_s, share
+            gain = lighting_change(frame.picture.y, self.scenery.picture.y, held)
+            if gain is not None:
+                self.scenery.relight(gain, frame.picture)
+                self._model = self._new_model(self.scenery.picture.y)
+                return True
+        if frame.time_s - self._known_s > _LOST_S:
+            self.restart(frame)
+            return True
+        return False

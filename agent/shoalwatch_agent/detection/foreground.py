@@ -1,0 +1,34 @@
+"""The background models that a setting chooses between."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import cv2
+
+from shoalwatch_agent.arrays import Pixels
+from shoalwatch_agent.detection.vibe import ViBe
+
+
+class BackgroundModel(Protocol):
+    def apply(self, grey: Pixels, /) -> Pixels:
+        """Learn from a frame, and return 255 where it is foreground."""
+
+
+class _OpenCvModel:
+    _LEARNING_RATE = 0.005
+
+    def __init__(self, subtractor: cv2.BackgroundSubtractor, grey: Pixels) -> None:
+        self._subtractor = subtractor
+        for _ in range(5):  # Nearest neighbours calls everything foreground until it holds a few samples.
+            subtractor.apply(grey)
+
+    def apply(self, grey: Pixels) -> Pixels:
+        return self._subtractor.apply(grey, learningRate=self._LEARNING_RATE)
+
+
+BACKGROUND_MODELS: dict[str, Callable[[Pixels], BackgroundModel]] = {
+    "vibe": ViBe,
+    "gmm": lambda grey: _OpenCvModel(cv2.createBackgroundSubtractorMOG2(detectShadows=False), grey),
+    "knn": lambda grey: _OpenCvModel(cv2.createBackgroundSubtractorKNN(detectShadows=False), grey),
+}
+"""Each starts from a picture of the empty scene."""

@@ -1,0 +1,128 @@
+"""Tables of boxes: MOTChallenge files, and CSV files with a header."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shoalwatch_agent.arrays import Boxes, Floats
+from shoalwatch_agent.tables import Row, column, read_rows
+from shoalwatch_agent.video.files import find_videos
+from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.records import UNIDENTIFIED
+
+_SIDES = ("left", "top", "width", "height")
+_SPELLINGS = {
+    "frame": ("frame", "frame_number", "frame_id"),
+    "track": ("track", "id", "track_id"),
+    "left": ("left", "bb_left"),
+    "top": ("top", "bb_top"),
+    "width": ("width", "bb_width"),
+    "height": ("height", "bb_height"),
+    "certainty": ("certainty", "conf", "confidence", "score"),
+    "species": ("species", "label"),
+    "sure": ("sure",),
+}
+_MOT_COLUMNS = {name: index for index, name in enumerate(("frame", "track", *_SIDES, "certainty"))}
+
+
+@dataclass(frozen=True)
+class BoxTable:
+    """Columns of equal length. A track of -1 is none."""
+
+    frames: NDArray[np.int64]
+    tracks: NDArray[np.int64]
+    boxes: Boxes
+    certainties: Floats
+    species: NDArray[np.str_]
+    sure: NDArray[np.bool_]
+
+    @cached_property
+    def by_frame(self) -> dict[int, NDArray[np.intp]]:
+        """The rows of each frame, in order of frame."""
+        order = np.argsort(self.frames, kind="stable")
+        numbers, starts = np.unique(self.frames[order], return_index=True)
+        return dict(zip(numbers.tolist(), np.split(order, starts[1:]), strict=False))
+
+    def rows(self, frame: int) -> NDArray[np.intp]:
+        return self.by_frame.get(frame, np.empty(0, np.intp))
+
+
+def taxon_name(text: str) -> str:
+    """`Genus species`, however it was spaced or capitalised."""
+    name = " ".join(text.replace("_", " ").split()).lower()
+    return name if name == UNIDENTIFIED else name.capitalize()
+
+
+def mot_row(frame: float, track: float, box: Sequence[float]) -> str:
+    left, top, width, height, certainty = box
+    return f"{frame:.0f},{track:.0f},{left:.2f},{top:.2f},{width:.2f},{height:.2f},{certainty:.3f},-1,-1,-1\n"
+
+
+def read_boxes(path: Path) -> BoxTable:
+    columns, rows = _find_columns(read_rows(path))
+    parsed = [_parse(row, columns) for row in rows]
+    frames, tracks, boxes, certainties, species, sure = zip(*parsed, strict=True) if parsed else [()] * 6
+    return BoxTable(
+        np.array(frames, np.int64),
+        np.array(tracks, np.int64),
+        np.array(boxes, float).reshape(-1, 4),
+        np.array(certainties, float),
+        np.array(species, np.str_),
+        np.array(sure, np.bool_),
+    )
+
+
+def _find_columns(rows: list[Row]) -> tuple[dict[str, int], list[Row]]:
+    """Pass over any title, up to a header or the first row of numbers."""
+    for start, row in enumerate(rows):
+        names = row.names()
+        found = {
+            name: index for name, spellings in _SPELLINGS.items() if (index := column(names, spellings)) is not None
+        }
+        if len(found) >= 2:
+            if missing := [name for name in ("frame", *_SIDES) if name not in found]:
+                raise row.error(f"the header has no column named {', '.join(missing)}")
+            return found, [later for later in rows[start + 1 :] if later.names() != names]
+        if sum(bool(re.fullmatch(r"[-+]?[\d.,]+", cell)) for cell in row.cells) >= 4:
+            return _MOT_COLUMNS, rows[start:]
+    if rows:
+        raise rows[0].error("expected rows of frame,id,left,top,width,height or a header that names those columns")
+    return _MOT_COLUMNS, []
+
+
+def _parse(row: Row, columns: dict[str, int]) -> tuple[Any, ...]:
+    def given(name: str) -> str:
+        return row.text(columns.get(name))
+
+    frame = row.whole_number(columns["frame"], "frame")
+    if frame < 1:
+        raise row.error(f"frame {frame}: frames count from 1")
+    return (
+        frame,
+        row.whole_number(columns["track"], "track") if given("track") else -1,
+        [row.number(columns[side], side) for side in _SIDES],
+        row.number(columns["certainty"], "certainty") if given("certainty") else 1.0,
+        taxon_name(given("species")),
+        given("sure").lower() in ("true", "1", "yes"),
+    )
+
+
+def labelled_videos(paths: Iterable[Path]) -> list[tuple[Path, BoxTable]]:
+    """Each video, with the boxes in the `.csv` or `.txt` file of the same name."""
+    found = []
+    for video in find_videos(paths):
+        tables = [
+            table for suffix in (".csv", ".txt", ".CSV", ".TXT") if (table := video.with_suffix(suffix)).is_file()
+        ]
+        if not video.is_file():
+            raise InputError(f"{video}: no videos found there")
+        if not tables:
+            raise InputError(f"{video}: no {video.stem}.csv or .txt beside it; an empty file means no fish")
+        found.append((video, read_boxes(tables[0])))
+    return found

@@ -1,0 +1,40 @@
+"""Finding the result that belongs to each labelled video or file."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from shoalwatch_agent.evaluation.labels import BoxTable, labelled_videos, read_boxes
+from shoalwatch_agent.video.files import find_videos
+from shoalwatch_sync.errors import InputError
+
+
+class Case(NamedTuple):
+    name: str
+    video: Path | None
+    truth: BoxTable
+    found: BoxTable
+
+
+def read_cases(truth: Path, results: Path) -> list[Case]:
+    """`truth` is labelled videos, or box files alone; `results` is what `analyse` or `track` wrote."""
+    labelled: list[tuple[Path, BoxTable]]
+    if truth.suffix.lower() in (".txt", ".csv"):
+        has_video, labelled = False, [(truth, read_boxes(truth))]
+    elif has_video := find_videos([truth])[0].is_file():
+        labelled = labelled_videos([truth])
+    else:
+        labelled = [
+            (path, read_boxes(path)) for path in sorted(truth.glob("*")) if path.suffix.lower() in (".txt", ".csv")
+        ]
+    if not labelled:
+        raise InputError(f"{truth}: no labelled videos or box files there")
+    if results.is_file() and len(labelled) > 1:
+        raise InputError(f"{results} is one file, but {truth} holds {len(labelled)} to compare with")
+    cases = []
+    for path, table in labelled:
+        places = [results / f"{path.stem}.detections.csv", results / f"{path.stem}.txt", results]
+        found = next((place for place in places if place.is_file()), None)
+        if not found:
+            raise InputError(f"{places[1]} is missing; `shoalwatch analyse` or `track` writes it")
+        cases.append(Case(path.stem, path if has_video else None, table, read_boxes(found)))
+    return cases

@@ -1,0 +1,124 @@
+"""Frames in, records out. Nothing here touches a network, a database or the wall clock."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from importlib.metadata import version
+from itertools import chain, pairwise
+
+from shoalwatch_agent.blindness import BlindnessWatch
+from shoalwatch_agent.clips import ClipBoxes
+from shoalwatch_agent.detection.background import read_opening
+from shoalwatch_agent.detection.detector import Detector
+from shoalwatch_agent.detection.masks import Masks
+from shoalwatch_agent.detection.network import FishNetwork
+from shoalwatch_agent.ledger import Ledger
+from shoalwatch_agent.origin import Origin
+from shoalwatch_agent.settings import CameraSettings, Site
+from shoalwatch_agent.species.classifier import Classifier
+from shoalwatch_agent.species.voting import Voter, allowed_labels
+from shoalwatch_agent.tracking.tracker import Tracker
+from shoalwatch_agent.video.files import VideoFile
+from shoalwatch_agent.video.frames import Frame
+from shoalwatch_agent.video.start_time import start_time
+from shoalwatch_agent.view import ViewMonitor
+from shoalwatch_agent.windows import FrameNote
+from shoalwatch_models.bundle import SHIPPED
+from shoalwatch_sync.records import Alert, Analysis, Deployment, ModelVersion, digest_of
+
+MOST_FISH = 500
+_LINKING_SHARE, _STARTING_SHARE = 0.3, 0.7  # Of the least certainty: a faint box may continue a track, not start one.
+
+
+class Pipeline:
+    """One camera's models and settings, ready for any number of videos."""
+
+    def __init__(self, camera: CameraSettings, site: Site, simulated: bool = False) -> None:
+        self.camera, self.site = camera, site
+        self._network = FishNetwork(camera.detection.model or SHIPPED / "detector") if camera.uses_network else None
+        self._classifier = Classifier(camera.species.model or SHIPPED / "species") if camera.names_species else None
+        self._allowed = allowed_labels(self._classifier, site.species) if self._classifier else None
+
+        models = {
+            model.manifest.task: model.manifest.model_dump(mode="json")
+            for model in (self._network, self._classifier)
+            if model
+        }
+        unchanging = {"id": True, "lit_hours": True, "detection": {"model"}, "species": {"model"}}
+        settings = camera.model_dump(mode="json", include=set(CameraSettings.model_fields), exclude=unchanging)  # type: ignore[arg-type]
+        settings["site_species"] = None if site.species is None else sorted(site.species)
+        software = version("shoalwatch")
+        self.analysis = Analysis(
+            id=digest_of([software, models, settings, simulated]),
+            simulated=simulated,
+            software=software,
+            models={
+                task: ModelVersion(**{key: model[key] for key in ModelVersion.model_fields})
+                for task, model in models.items()
+            },
+            settings=settings,
+        )
+        place = {"camera": camera.id, "profile": camera.profile, "site": site.name, "simulated": simulated}
+        place |= site.model_dump(include={"timezone", "latitude", "longitude"})
+        self.deployment = Deployment.model_validate({"id": digest_of(place), **place})
+
+    def origin_of(self, video: VideoFile, start: datetime | None = None) -> Origin:
+        began = start_time(video.path, video.created, start, self.site.timezone)
+        name = video.path.name.encode(errors="replace").decode()
+        return Origin(video.digest, name, began, self.analysis, self.deployment, video.losses)
+
+    def run(
+        self, frames: Iterator[Frame], origin: Origin, watch: BlindnessWatch | None = None, keep_boxes: bool = False
+    ) -> Iterator[Alert | ClipBoxes]:
+        """Alerts as they happen, and each clip as it ends. Pass `watch` to carry an alert from video to video."""
+        camera, watch = self.camera, watch or BlindnessWatch(self.camera, self.site)
+        opening = read_opening(frames)
+        if not opening:
+            return
+        height, width = opening[0].picture.y.shape
+        masks = Masks(camera.detection.masks, (height, width))
+        detector = Detector([*map(masks.paint, opening)], camera.detection.background, self._network)
+        least = camera.tracking.least_certainty
+        tracker, monitor, voter = (
+            Tracker(camera.tracking.missing_s, _STARTING_SHARE * least),
+            ViewMonitor(masks.free),
+            None,
+        )
+        if self._classifier and self._allowed is not None:
+            voter = Voter(self._classifier, self._allowed, camera.species.sure_certainty)
+        ledger = Ledger(origin, camera, voter, keep_boxes)
+        stream = chain(iter(opening), map(masks.paint, frames), [None])
+        del opening  # So that its frames are freed once they have been played.
+        sample, crowded = None, False
+
+        for frame, following in pairwise(stream):
+            assert frame
+            if latest := monitor.sample(frame):
+                if latest.shift:
+                    detector.restart(frame)
+                    tracker.forget()
+                if alert := watch.check(latest, min(latest.time_s - sample.time_s, 2.0) if sample else 0.0, origin):
+                    yield alert
+                sample = latest
+            assert sample
+            next_s = following.time_s if following else float("inf")
+            detector.watch(frame)
+            if sample.state != "dark" and detector.is_due(next_s, tracker):
+                boxes = masks.outside(detector.look(frame))
+                boxes = boxes[boxes[:, 4] >= _LINKING_SHARE * least]
+                crowded = len(boxes) > MOST_FISH and (boxes[:, 4] >= least).sum() > MOST_FISH
+                ledger.saw(tracker.update(frame.time_s, boxes[:0] if crowded else boxes, frame.picture), frame.picture)
+                detector.hold(tracker)
+            scale = frame.source_size[0] / width, frame.source_size[1] / height
+            yield from ledger.note(
+                FrameNote(
+                    frame.number,
+                    frame.time_s,
+                    next_s - frame.time_s,
+                    scale,
+                    detector.foreground_share,
+                    frame.damaged,
+                    crowded,
+                    sample,
+                )
+            )
+        yield from ledger.finish()

@@ -1,0 +1,99 @@
+"""The files that `analyse` writes for a video."""
+
+import csv
+import io
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TextIO
+
+from shoalwatch_agent.clips import ClipBoxes
+from shoalwatch_agent.evaluation.labels import mot_row
+from shoalwatch_agent.origin import Origin
+from shoalwatch_agent.video.files import OVERLAY_SUFFIX, VideoFile
+from shoalwatch_agent.video.overlay import Overlay
+from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.records import Alert, Clip, ViewMeasures
+from shoalwatch_sync.replacing import replacing
+from shoalwatch_sync.spreadsheets import cell
+
+_DETECTIONS = "frame,time,track,left,top,width,height,certainty,species,species_certainty,sure"
+_WINDOWS = ["start", "end", "view", "fish", "activity", "max_n", "observed_s", *ViewMeasures.model_fields]
+
+
+def result_stems(videos: Sequence[Path], out: Path) -> list[Path]:
+    """Each video's stem in `out`. Videos that share one keep their folders and, if need be, their extensions."""
+    stems = []
+    sharing = Counter(video.stem.casefold() for video in videos)
+    for video in videos:
+        stem = Path(video.stem)
+        if sharing[video.stem.casefold()] > 1:
+            namesakes = [other.resolve() for other in videos if other.stem.casefold() == video.stem.casefold()]
+            folder = video.resolve().parent
+            stem = folder.relative_to(os.path.commonpath([other.parent for other in namesakes]))
+            stem /= video.name if sum(other.parent == folder for other in namesakes) > 1 else video.stem
+        stems.append(out / stem)
+    return stems
+
+
+def beside(stem: Path, suffix: str) -> Path:
+    return stem.with_name(stem.name + suffix)
+
+
+def write_results(
+    stem: Path, origin: Origin, results: Iterable[Alert | ClipBoxes], overlay_of: VideoFile | None
+) -> Iterator[Alert | Clip]:
+    """Write each result as it comes, and pass its record on."""
+    for suffix in (".txt", ".json"):
+        if beside(stem, suffix).exists() and not beside(stem, ".detections.csv").exists():
+            raise InputError(
+                f"{beside(stem, suffix)} is not an earlier result, and may hold labels; choose another --out"
+            )
+    with ExitStack() as stack:
+        tracks, records, windows, detections = (
+            stack.enter_context(stack.enter_context(replacing(beside(stem, suffix))).open("w", encoding="utf-8"))
+            for suffix in (".txt", ".json", ".windows.csv", ".detections.csv")
+        )
+        overlay = None
+        if overlay_of:
+            overlay = stack.enter_context(
+                closing(Overlay(overlay_of, stack.enter_context(replacing(beside(stem, OVERLAY_SUFFIX)))))
+            )
+        print(_DETECTIONS, file=detections)
+        print(*_WINDOWS, sep=",", file=windows)
+        records.write(f"[\n{origin.deployment.model_dump_json()},\n{origin.analysis.model_dump_json()}")
+        for result in results:
+            record = result if isinstance(result, Alert) else result.clip
+            records.write(f",\n{record.model_dump_json()}")
+            if isinstance(result, ClipBoxes):
+                _write_boxes(result, tracks, detections)
+                _write_windows(result.clip, windows)
+                if overlay:
+                    overlay.draw(result)
+            yield record
+        records.write("\n]\n")
+
+
+def _line(values: Iterable[object]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerow(map(cell, values))
+    return text.getvalue()
+
+
+def _write_boxes(result: ClipBoxes, tracks: TextIO, detections: TextIO) -> None:
+    names = {seen.track: _line([seen.species, seen.species_certainty, seen.sure]) for seen in result.clip.sightings}
+    for start in range(0, len(result.rows), 10000):
+        for frame, time_s, track, *box in result.rows[start : start + 10000].tolist():
+            row = mot_row(frame, track, box)
+            tracks.write(row)
+            number, _, rest = row.removesuffix("-1,-1,-1\n").partition(",")
+            detections.write(f"{number},{time_s:.3f},{rest}{names[track]}")
+
+
+def _write_windows(clip: Clip, out: TextIO) -> None:
+    for window in clip.windows:
+        values = window.model_dump() | (window.measures.model_dump() if window.measures else {})
+        values |= {"start": clip.offset_s + window.start_s, "end": round(clip.offset_s + window.end_s, 3)}
+        out.write(_line(values.get(name) for name in _WINDOWS))

@@ -1,0 +1,1 @@
+"""The long-running agent, which joins cameras to the outbox and the uplink."""

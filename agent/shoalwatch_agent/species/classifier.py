@@ -1,0 +1,20 @@
+"""A species bundle, ready to score crops."""
+
+from pathlib import Path
+
+import numpy as np
+
+from shoalwatch_agent.arrays import Floats, Pixels
+from shoalwatch_models.bundle import SpeciesManifest, load_bundle
+
+
+class Classifier:
+    def __init__(self, bundle: Path) -> None:
+        self.manifest, self._network = load_bundle(bundle, SpeciesManifest)
+        self.size, self.context = self.manifest.preprocessing.size, self.manifest.preprocessing.context
+
+    def probabilities(self, crop: Pixels) -> Floats:
+        """One calibrated probability for each of the manifest's labels."""
+        logits = self._network(crop[None])[0] / self.manifest.temperature
+        odds = np.exp(logits - logits.max())
+        return np.asarray(odds / odds.sum())

@@ -1,0 +1,36 @@
+"""Square crops around a fish, cut the same way for training and for use."""
+
+import cv2
+import numpy as np
+
+from shoalwatch_agent.arrays import Floats, Pixels
+from shoalwatch_agent.video.frames import Picture
+
+
+def square(image: Pixels, x: float, y: float, side: float, size: int, fill: int = 0) -> Pixels:
+    """The square of `side` pixels centred on x, y, resampled to `size`. What lies outside the image is `fill`."""
+    step = side / size
+    shift = step / 2 - side / 2 - 0.5
+    matrix = np.array([[step, 0, x + shift], [0, step, y + shift]])
+    return cv2.warpAffine(image, matrix, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderValue=fill)
+
+
+def crop_box(picture: Picture, box: Floats, size: int, context: float) -> Pixels:
+    """An RGB crop whose side is `context` times the box's longer side."""
+    left, top, width, height = box[:4].tolist()
+    x, y, side = left + width / 2, top + height / 2, max(width, height) * context
+    colour = [square(plane, x / 2, y / 2, side / 2, size // 2, 128) for plane in picture[1:]]
+    return cv2.cvtColorTwoPlane(square(picture.y, x, y, side, size, 16), cv2.merge(colour), cv2.COLOR_YUV2RGB_NV12)
+
+
+def crop_padded(image: Pixels, padding: float, size: int, context: float) -> Pixels:
+    """The same from a picture of one fish, which has `padding` times the fish's longer side around it."""
+    height, width = image.shape[:2]
+    side = max(width, height) / (1 + 2 * padding) * context
+    if side > 2 * size:  # Sampling a large photograph directly would alias.
+        scale = 2 * size / side
+        smaller = cv2.resize(
+            image, (max(round(width * scale), 1), max(round(height * scale), 1)), None, 0, 0, cv2.INTER_AREA
+        )
+        return square(smaller, smaller.shape[1] / 2, smaller.shape[0] / 2, 2 * size, size)
+    return square(image, width / 2, height / 2, side, size)

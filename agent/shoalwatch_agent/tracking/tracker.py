@@ -1,0 +1,81 @@
+"""Following every fish, with one global assignment of boxes to tracks for each look."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from shoalwatch_agent.arrays import Boxes, Floats
+from shoalwatch_agent.tracking import motion
+from shoalwatch_agent.tracking.covariance import FEATURES, covariances, foerstner
+from shoalwatch_agent.tracking.track import Track
+from shoalwatch_agent.video.frames import Picture
+
+_USUAL_DISTANCE = 1.5  # Förstner's, between two looks at one fish.
+_APPEARANCE_WEIGHT = 2.0
+_BEYOND_DOUBT = 0.97
+_LARGEST_PIXELS = 1e7
+
+
+class Tracker:
+    """Call `update` with each look's boxes. `tracks` holds the fish in view or briefly missing, and no others."""
+
+    def __init__(self, missing_s: float = 1.0, start_certainty: float = 0.0) -> None:
+        self.tracks: list[Track] = []
+        self.pace = 2.0
+        """The usual speed here, in body lengths per second. Learning it absorbs a misstated frame rate."""
+        self._missing_s = missing_s
+        self._start_certainty = start_certainty
+        self._states = np.zeros((0, motion.STATE))
+        self._appearances = np.zeros((0, FEATURES, FEATURES))
+        self._started = 0
+
+    def update(self, time_s: float, boxes: Boxes, picture: Picture | None = None) -> list[Track]:
+        """Link rows of left, top, width, height, certainty, and return the tracks that gained one.
+
+        Times must rise. An empty or NaN box is passed over. Without a picture, motion decides alone.
+        """
+        boxes = boxes[(abs(boxes) < _LARGEST_PIXELS).all(1) & (boxes[:, 2:4] > 1e-6).all(1)]
+        self._drop_lost(time_s)
+        looks = (
+            covariances(*picture, boxes)
+            if picture
+            else np.broadcast_to(np.eye(FEATURES), (len(boxes), FEATURES, FEATURES))
+        )
+        evidence = motion.link_evidence(self._states, boxes, time_s, self.pace)
+        rows, found, certainties = _assign(evidence)
+        if picture and len(rows) and certainties.min() < _BEYOND_DOUBT:
+            near = np.nonzero(evidence > -1)
+            distance = foerstner(self._appearances[near[0]], looks[near[1]])
+            evidence[near] += _APPEARANCE_WEIGHT * (_USUAL_DISTANCE - distance)
+            rows, found, certainties = _assign(evidence)
+        self._appearances[rows] += 0.5 * (looks[found] - self._appearances[rows])
+        if len(found) < len(boxes):
+            new = boxes[:, 4] >= self._start_certainty
+            new[found] = False
+            if count := int(new.sum()):
+                rows = np.append(rows, np.arange(count) + len(self.tracks))
+                found, certainties = np.append(found, new.nonzero()), np.append(certainties, np.ones(count))
+                self.tracks += [Track(self._started + k + 1) for k in range(count)]
+                self._started += count
+                self._states = np.concatenate([self._states, np.zeros((count, motion.STATE))])
+                self._appearances = np.concatenate([self._appearances, looks[new]])
+        self.pace = motion.follow(self._states, boxes, rows, found, time_s, self.pace)
+        seen = [self.tracks[row] for row in rows.tolist()]
+        for track, box, certainty in zip(seen, boxes[found].tolist(), certainties.tolist(), strict=True):
+            track.add(time_s, box, certainty)
+        return seen
+
+    def forget(self) -> None:
+        self._drop_lost(np.inf)
+
+    def _drop_lost(self, time_s: float) -> None:
+        kept = [time_s - track.times_s[-1] <= self._missing_s + 1e-6 for track in self.tracks]
+        if not all(kept):
+            self.tracks = [track for track, keep in zip(self.tracks, kept, strict=True) if keep]
+            self._states, self._appearances = self._states[kept], self._appearances[kept]
+
+
+def _assign(evidence: Floats) -> tuple[Floats, Floats, Floats]:
+    rows, columns = linear_sum_assignment(np.maximum(evidence, 0), maximize=True)
+    linked = evidence[rows, columns] > 0
+    rows, columns = rows[linked], columns[linked]
+    return rows, columns, motion.link_certainties(evidence, rows, columns)

@@ -1,0 +1,151 @@
+"""Video files: finding them, and decoding whatever can be decoded."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+import av
+
+from shoalwatch_agent.video.frames import WORKING_PIXELS, Frame, quarter_turns, to_picture, working_size
+from shoalwatch_sync.errors import InputError
+
+LARGEST_SIDE = 8192
+OVERLAY_SUFFIX = ".overlay.mp4"
+_VIDEO_SUFFIX = re.compile(
+    r"\.(h?26[45]|3gp|asf|avi|flv|hevc|m2?ts|m4v|mjpe?g|mkv|mov|mp4|mpe?g|mxf|og[gv]|ts|webm|wmv|y4m)", re.IGNORECASE
+)
+_TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}  # FFmpeg would play a text file as a film of a terminal.
+
+
+class VideoError(InputError):
+    """A file gives no frames."""
+
+
+def find_videos(paths: Iterable[Path]) -> list[Path]:
+    """Each file given, and the videos below each folder given, once each. Not hidden files or overlays."""
+    found: dict[Path, Path] = {}
+    for path in paths:
+        inside = [
+            file
+            for file in sorted(path.rglob("*"))
+            if _VIDEO_SUFFIX.fullmatch(file.suffix)
+            and file.is_file()
+            and not file.name.endswith(OVERLAY_SUFFIX)
+            and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        ]
+        # A folder without videos stays in the list, to be reported in its turn like any unreadable file.
+        for file in inside or [path]:
+            found.setdefault(file.resolve(), file)
+    return list(found.values())
+
+
+class VideoFile:
+    """One file. After its frames have been read, `losses` says what could not be."""
+
+    def __init__(self, path: Path, fps: float | None = None) -> None:
+        self.path = path
+        self.losses: list[str] = []
+        self._fps = fps
+        with self._open() as container:
+            stream = container.streams.video[0]
+            self._check_size(stream.codec_context.width, stream.codec_context.height)
+            self.created = container.metadata.get("creation_time") or stream.metadata.get("creation_time")
+            self.rate = fps or float(stream.guessed_rate or stream.average_rate or 25)
+            self.stated_s = 0.0
+            if stream.duration and stream.time_base:
+                self.stated_s = float(stream.duration * stream.time_base)
+            elif container.duration and len(container.streams) == 1:
+                self.stated_s = container.duration / av.time_base
+            self._stated_step_s = 1 / float(stream.guessed_rate or 25)
+            if stream.frames and container.format.name == "avi":  # FFmpeg scales a cut AVI's duration to its size.
+                self.stated_s = stream.frames * self._stated_step_s
+            self.expected_frames = stream.frames or round(self.stated_s / self._stated_step_s)
+
+    @cached_property
+    def digest(self) -> str:
+        """Names the file by its content."""
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+
+    def frames(self, most_pixels: int = WORKING_PIXELS) -> Iterator[Frame]:
+        size = turns = None
+        for number, (time_s, decoded, damaged) in enumerate(self.decoded(), 1):
+            if turns is None:
+                turns = quarter_turns(decoded)
+            upright = (decoded.height, decoded.width) if turns % 2 else (decoded.width, decoded.height)
+            size = size or working_size(*upright, most_pixels)
+            yield Frame(number, time_s, to_picture(decoded, size, turns), upright, damaged)
+
+    def decoded(self) -> Iterator[tuple[float, av.VideoFrame, bool]]:
+        """Each frame as the decoder gives it, with its time since the first and whether it is damaged."""
+        self.losses.clear()
+        count = damaged_count = 0
+        time_s, shift_s, step_s = -self._stated_step_s, None, self._stated_step_s
+        longest_gap_s = 0.0
+        for frame, damaged in self._decode():
+            self._check_size(frame.width, frame.height)
+            stamp: float | None = frame.time
+            if stamp is not None and shift_s is not None and stamp + shift_s > time_s:
+                longest_gap_s = max(longest_gap_s, stamp + shift_s - time_s)
+                time_s = stamp + shift_s
+            else:  # The first frame, or a timestamp that is missing or steps back: carry on at the stated rate.
+                time_s += step_s
+                shift_s = shift_s if stamp is None else time_s - stamp
+            yield (count / self._fps if self._fps else time_s), frame, damaged
+            count += 1
+            damaged_count += damaged
+        if not count:
+            raise VideoError(f"{self.path}: no frame could be decoded")
+        if damaged_count:
+            self.losses.append(f"{damaged_count} of {count} frames are damaged")
+        if longest_gap_s > max(3.5 * time_s / count, 0.25):
+            self.losses.append(f"the timestamps have gaps of up to {longest_gap_s:.1f} s")
+        if self.stated_s - time_s > max(4 * step_s, 2 * time_s / count, 0.3):
+            self.losses.append(f"the video ends at {time_s + step_s:.1f} s of the {self.stated_s:.1f} s that it states")
+
+    def _decode(self) -> Iterator[tuple[av.VideoFrame, bool]]:
+        failed = 0
+        after_failure = False
+        with self._open() as container:
+            stream = container.streams.video[0]
+            stream.codec_context.thread_count = 1
+            for packet in self._packets(container):
+                try:
+                    frames = stream.codec_context.decode(packet)
+                except av.FFmpegError:
+                    failed += 1
+                    after_failure = True
+                    continue
+                for frame in frames:
+                    after_failure &= not frame.key_frame  # Damage is inherited until the next key frame.
+                    yield frame, after_failure or frame.is_corrupt
+        if failed:
+            self.losses.append(f"{failed} packets could not be decoded")
+
+    def _packets(self, container: av.container.InputContainer) -> Iterator["av.Packet[av.VideoStream] | None"]:
+        try:
+            # An empty packet would flush the decoder; Theora uses them to repeat a frame.
+            yield from (packet for packet in container.demux(container.streams.video[0]) if packet.size)
+        except (av.FFmpegError, IndexError) as error:  # IndexError: damage looked like the start of a new stream.
+            self.losses.append(f"the rest of the file cannot be read ({getattr(error, 'strerror', 'damaged data')})")
+        yield None
+
+    def _open(self) -> av.container.InputContainer:
+        if self.path.is_dir():
+            raise VideoError(f"{self.path}: this folder holds no video files")
+        try:
+            # With the prefix, no file name is taken for a network address.
+            container = av.open(f"file:{self.path}", metadata_errors="replace")
+        except (av.FFmpegError, OSError) as error:
+            raise VideoError(f"{self.path}: cannot be read as video ({error.strerror})") from None
+        streams = container.streams.video
+        if not streams or streams[0].codec_context is None or streams[0].codec_context.name in _TEXT_CODECS:
+            container.close()
+            raise VideoError(f"{self.path}: holds no video that can be decoded")
+        return container
+
+    def _check_size(self, width: int, height: int) -> None:
+        if max(width, height) > LARGEST_SIDE:
+            raise VideoError(f"{self.path}: {width} x {height} is past the limit of {LARGEST_SIDE} x {LARGEST_SIDE}")

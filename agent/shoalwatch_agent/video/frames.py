@@ -1,0 +1,85 @@
+"""The frame that the pipeline works on: small, upright, and still in the decoder's own colour space."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import av
+import cv2
+import numpy as np
+
+from shoalwatch_agent.arrays import Pixels
+
+WORKING_PIXELS = 480 * 270
+_FULL_TO_VIDEO_RANGE = [
+    np.round(black + np.arange(256) * span / 255).astype(np.uint8) for black, span in ((16, 219), (16, 224), (16, 224))
+]
+_FULL_RANGE = 2  # FFmpeg's AVCOL_RANGE_JPEG
+_PLANAR_8_BIT = {f"yuv{variant}{sampling}p" for variant in ("", "j") for sampling in (420, 422, 444)}
+
+
+class Picture(NamedTuple):
+    """Video-range YUV 4:2:0: grey at full size, and two colour planes at half size."""
+
+    y: Pixels
+    u: Pixels
+    v: Pixels
+
+    @classmethod
+    def from_bgr(cls, image: Pixels) -> "Picture":
+        height, width = image.shape[:2]
+        packed = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
+        u, v = packed[height:].reshape(2, height // 2, width // 2)
+        return cls(packed[:height], u, v)
+
+    def to_bgr(self) -> Pixels:
+        return cv2.cvtColorTwoPlane(self.y, cv2.merge([self.u, self.v]), cv2.COLOR_YUV2BGR_NV12)
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    number: int
+    """From 1, in decoding order."""
+    time_s: float
+    """Since the first frame; always rising."""
+    picture: Picture
+    source_size: tuple[int, int]
+    """Width and height of the upright original."""
+    damaged: bool = False
+
+
+def working_size(width: int, height: int, most_pixels: int) -> tuple[int, int]:
+    """Even width and height of at most `most_pixels`, by a whole factor (which is quickest) unless that is wasteful."""
+    factor = max(math.sqrt(width * height / most_pixels), 1.0)
+    if (factor / math.ceil(factor)) ** 2 > 0.55:
+        factor = math.ceil(factor)
+    return max(int(width / factor) // 2 * 2, 16), max(int(height / factor) // 2 * 2, 16)
+
+
+def quarter_turns(frame: av.VideoFrame) -> int:
+    return round(frame.rotation / 90) % 4
+
+
+def to_picture(frame: av.VideoFrame, size: tuple[int, int], turns: int) -> Picture:
+    """Shrink a decoded frame to `size` (upright), reading the decoder's planes in place where the format allows."""
+    if frame.format.name not in _PLANAR_8_BIT:
+        frame = frame.reformat(format="yuv420p", src_color_range=frame.color_range, dst_color_range="MPEG")
+    width, height = size[::-1] if turns % 2 else size
+    full_range = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
+    planes = []
+    for plane, divisor, table in zip(frame.planes, (1, 2, 2), _FULL_TO_VIDEO_RANGE, strict=True):
+        pixels = np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[arg-type]
+        pixels = _shrink(pixels, width // divisor, height // divisor)
+        if full_range:
+            pixels = cv2.LUT(pixels, table)
+        # The copy also frees the pixels from the decoder, which predicts later frames from them.
+        planes.append((np.rot90(pixels, turns) if turns else pixels).copy())
+    return Picture(*planes)
+
+
+def _shrink(pixels: Pixels, width: int, height: int) -> Pixels:
+    # OpenCV's area filter is vectorised only for halving, and what is left after that hardly aliases.
+    while pixels.shape[1] >= 2 * width and pixels.shape[0] >= 2 * height:
+        rows, columns = pixels.shape[0] // 2, pixels.shape[1] // 2
+        pixels = cv2.resize(pixels[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+    return pixels if pixels.shape == (height, width) else cv2.resize(pixels, (width, height))

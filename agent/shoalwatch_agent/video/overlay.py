@@ -1,0 +1,56 @@
+"""The video again, with each fish's box, track and name drawn on it."""
+
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from shoalwatch_agent.arrays import Pixels
+from shoalwatch_agent.clips import ClipBoxes
+from shoalwatch_agent.settings import WINDOW_S
+from shoalwatch_agent.video.files import VideoFile
+from shoalwatch_agent.video.frames import quarter_turns
+from shoalwatch_agent.video.writer import VideoWriter
+
+_NARROWEST, _WIDEST = 640, 1280
+_COLOURS = [(0, 159, 230), (233, 180, 86), (66, 228, 240), (167, 121, 204), (255, 255, 255), (0, 94, 213)]  # BGR
+
+
+class Overlay:
+    """Names are known only when a clip ends, so this decodes the file a second time, one clip behind the analysis."""
+
+    def __init__(self, video: VideoFile, path: Path) -> None:
+        self._frames = video.decoded()
+        self._writer = VideoWriter(path, video.rate)
+
+    def draw(self, result: ClipBoxes) -> None:
+        clip, rows = result.clip, result.rows
+        names = {
+            seen.track: f"{seen.track} {seen.species}" if seen.sure else str(seen.track) for seen in clip.sightings
+        }
+        for number, (time_s, frame, _) in enumerate(islice(self._frames, clip.frames_analysed), clip.first_frame):
+            image: Pixels = np.ascontiguousarray(np.rot90(frame.to_ndarray(format="bgr24"), quarter_turns(frame)))
+            longer = max(image.shape[:2])
+            scale = min(max(longer, _NARROWEST), _WIDEST) / longer
+            image = cv2.resize(image, None, fx=scale, fy=scale)
+            here = rows[rows[:, 0].searchsorted(number) : rows[:, 0].searchsorted(number, "right")]
+            for track, box in zip(
+                here[:, 2].astype(int).tolist(), (here[:, 3:7] * scale).round().astype(int).tolist(), strict=True
+            ):
+                cv2.rectangle(image, box, _COLOURS[track % len(_COLOURS)], 2)
+                _label(image, names[track], box[0], box[1] - 2, _COLOURS[track % len(_COLOURS)])
+            window = clip.windows[min(int(time_s - clip.offset_s) // WINDOW_S, len(clip.windows) - 1)]
+            status = f"{time_s:.1f} s   {len(here)} fish   {window.view}" + "   simulated" * clip.simulated
+            _label(image, status, 0, len(image), (255, 255, 255))
+            self._writer.write(image, time_s)
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+def _label(image: Pixels, text: str, left: int, bottom: int, colour: tuple[int, int, int]) -> None:
+    (width, height), descent = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.45, 1)
+    left, bottom = max(min(left, image.shape[1] - width - 4), 0), max(bottom, height + descent + 2)
+    cv2.rectangle(image, (left, bottom - height - descent - 2), (left + width + 4, bottom), colour, cv2.FILLED)
+    cv2.putText(image, text, (left + 2, bottom - descent), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (0, 0, 0), 1, cv2.LINE_AA)

@@ -1,0 +1,155 @@
+"""The state of the view, judged twice a second from a thumbnail.
+
+A typhoon, a fouled lens and a hung camera all look like a fall in fish numbers unless they are measured.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from shoalwatch_agent.arrays import Floats, Pixels
+from shoalwatch_agent.video.frames import Frame
+from shoalwatch_sync.records import View, ViewMeasures
+
+PERSISTS_S = 3.0
+"""A passing fish can hide or change much of the view, so some states must last this long. They then count from
+their beginning."""
+
+_SAMPLE_S = 0.5
+_THUMBNAIL, _CELLS = (64, 40), (8, 5)
+_DARK_LEVELS, _BLANK_LEVELS = 22, 5
+_MURKY_CONTRAST = 0.012
+_STILL_LEVELS = 0.02
+_MEMORY_S = 3 * 86400.0
+
+
+@dataclass
+class Sample:
+    time_s: float
+    state: View
+    sees: bool
+    brightness: float
+    contrast: float
+    obscured: float
+    change: float
+    shift: float = 0.0
+
+
+def summarise(samples: Sequence[Sample], damaged: float) -> ViewMeasures:
+    rows = np.array([(s.brightness, s.contrast, s.obscured, s.change) for s in samples])
+    brightness, contrast, obscured, change = rows.mean(0).round(3).tolist()
+    shift = round(max(sample.shift for sample in samples), 3)
+    return ViewMeasures(
+        brightness=brightness,
+        contrast=contrast,
+        obscured=obscured,
+        change=change,
+        shift=shift,
+        damaged=round(damaged, 3),
+    )
+
+
+class ViewMonitor:
+    """The top and bottom tenth are left out, because clocks and titles are burnt in there."""
+
+    def __init__(self, free: Pixels) -> None:
+        self._rows = slice(len(free) // 10, len(free) - len(free) // 10)
+        self._free = cv2.erode(self._thumbnail(free), np.ones((3, 3), np.uint8)) >= 255
+        if self._free.mean() < 0.02:
+            self._free[:] = True
+        self._latest: Sample | None = None
+        self._previous: Pixels | None = None
+        self._usual_detail = np.zeros(_CELLS[::-1], np.float32)
+        self._landmarks: Floats | None = None
+        self._new_landmarks: Floats | None = None
+        self._suspects: dict[View, list[Sample]] = {"frozen": [], "fouled": [], "moved": []}
+        self._was_still = False
+
+    def sample(self, frame: Frame) -> Sample | None:
+        """A new sample if one is due. It may later be relabelled, for up to `PERSISTS_S`."""
+        if self._latest and frame.time_s - self._latest.time_s < _SAMPLE_S - 1e-6:
+            return None
+        grey, thumbnail = frame.picture.y[self._rows], self._thumbnail(frame.picture.y) - 16
+        values = np.sort(thumbnail[self._free])
+        level = max(float(values.mean()), 0.0)
+        edges = (thumbnail - cv2.blur(thumbnail, (3, 3))) * self._free / max(level, 10)
+        detail = cv2.resize(abs(edges), _CELLS, interpolation=cv2.INTER_AREA)
+        detailed = self._usual_detail > max(0.3 * self._usual_detail.mean(), 0.004)
+        kept = np.sort(detail[detailed] / self._usual_detail[detailed]) if detailed.sum() >= 4 else np.ones(1)
+        change = cv2.norm(grey, self._previous, cv2.NORM_L1) / grey.size if self._previous is not None else 0.0
+        contrast, obscured = float(detail.mean() / self._free.mean()), float((kept < 0.35).mean())
+        sample = Sample(frame.time_s, "clear", True, level / 219, contrast, obscured, change)
+
+        darkest, brightest = values[len(values) // 100], values[-1 - len(values) // 100]
+        if brightest < _DARK_LEVELS:
+            sample.state, sample.sees = "dark", False
+        elif brightest - darkest < _BLANK_LEVELS:
+            sample.state, sample.sees = "fouled", False
+        elif kept[len(kept) // 2] < 0.5 or contrast < _MURKY_CONTRAST:
+            sample.state, sample.sees = "murky", bool(kept[len(kept) // 2] > 0.15 or kept[-1 - len(kept) // 10] > 0.35)
+        lit = sample.sees
+        moved = self._has_moved(sample, edges, lit and kept[len(kept) // 2] > 0.25 and contrast > 0.004)
+        # Murk takes detail from everywhere; fouling leaves some of the view sharp.
+        self._suspect("fouled", sample, lit and not moved and obscured >= 0.4 and kept[-1 - len(kept) // 5] > 0.7)
+        self._suspect("frozen", sample, lit and self._is_still(grey, change))
+        if lit and not any(self._suspects.values()):
+            self._learn(detail, frame.time_s - self._latest.time_s if self._latest else 0)
+        self._latest, self._previous = sample, grey
+        return sample
+
+    def _thumbnail(self, grey: Pixels) -> Floats:
+        larger = cv2.resize(grey[self._rows], (_THUMBNAIL[0] * 4, _THUMBNAIL[1] * 4))
+        return cv2.resize(larger, _THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32)
+
+    def _learn(self, detail: Floats, elapsed_s: float) -> None:
+        """The usual detail rises in seconds and falls in days, so that slow fouling is still noticed."""
+        if not self._usual_detail.any():
+            self._usual_detail[:] = detail
+        rate = np.where(detail > self._usual_detail, 0.01, min(elapsed_s, 1) / _MEMORY_S)
+        self._usual_detail += rate * (detail - self._usual_detail)
+
+    def _is_still(self, grey: Pixels, change: float) -> bool:
+        """Not even sensor noise. One faint change between still samples is only the encoder's key frame."""
+        if self._previous is None:
+            return False
+        largest = cv2.norm(grey, self._previous, cv2.NORM_INF) if change < 2 else 255
+        was_still, self._was_still = self._was_still, change < _STILL_LEVELS and largest < 12
+        return self._was_still or (was_still and largest < 30)
+
+    def _has_moved(self, sample: Sample, edges: Floats, comparable: bool) -> bool:
+        """The edges no longer match the landmarks, but do match each other, as those of sway or a shoal would not."""
+        if self._landmarks is None:
+            self._landmarks = edges if comparable else None
+            return False
+        differs = comparable and _likeness(edges, self._landmarks) < 0.35
+        if differs and (self._new_landmarks is None or _likeness(edges, self._new_landmarks) < 0.7):
+            self._new_landmarks = edges
+            self._suspects["moved"].clear()
+        if self._suspect("moved", sample, differs):
+            sample.shift = math.hypot(*cv2.phaseCorrelate(self._landmarks, edges)[0]) / _THUMBNAIL[0]
+            self._landmarks = edges
+            self._usual_detail[:] = 0
+        elif comparable and not differs:
+            self._landmarks, self._new_landmarks = self._landmarks + 0.05 * (edges - self._landmarks), None
+        return differs and len(self._suspects["moved"]) > 1 and sample.obscured < 0.4
+
+    def _suspect(self, state: View, sample: Sample, applies: bool) -> bool:
+        """Note whether a state applies now, and once it has lasted, relabel its samples and say so."""
+        run = self._suspects[state]
+        if not applies:
+            run.clear()
+            return False
+        run.append(sample)
+        if sample.time_s - run[0].time_s < PERSISTS_S - _SAMPLE_S or len(run) < 3:
+            return False
+        for earlier in run:
+            earlier.state, earlier.sees = state, False
+        del run[2:]
+        return True
+
+
+def _likeness(a: Floats, b: Floats) -> float:
+    return float(np.vdot(a, b) / (np.sqrt(np.vdot(a, a) * np.vdot(b, b)) + 1e-12))

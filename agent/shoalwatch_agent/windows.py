@@ -1,0 +1,103 @@
+"""Ten-second windows: the point at which tracks become positions in frames, and the view decides what counts."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shoalwatch_agent.arrays import Boxes, Floats
+from shoalwatch_agent.tracking.track import Track
+from shoalwatch_agent.view import Sample
+from shoalwatch_sync.records import View
+
+_GAP_S = 0.5
+_CORRUPT_SHARE = 0.25
+
+
+class FrameNote(NamedTuple):
+    """What is kept of a frame until its window closes."""
+
+    number: int
+    time_s: float
+    step_s: float
+    """Until the next frame, or infinite for the last."""
+    scale: tuple[float, float]
+    """From working pixels to the original's."""
+    foreground_share: float
+    damaged: bool
+    crowded: bool
+    sample: Sample
+
+
+class Presence(NamedTuple):
+    track: Track
+    frames: NDArray[np.intp]
+    """Indices among the window's frames."""
+    boxes: Boxes
+    """In the original's pixels, with the detector's certainty."""
+
+
+@dataclass(frozen=True)
+class ClosedWindow:
+    index: int
+    numbers: NDArray[np.int64]
+    times_s: Floats
+    end_s: float
+    observed_s: Floats
+    """How long each frame stands for; zero where the camera could not see or the fish could not be counted."""
+    view: View
+    view_s: Counter[View]
+    dropped: int
+    damaged: int
+    activity: float | None
+    samples: list[Sample]
+    presences: list[Presence]
+
+
+def close_window(index: int, notes: Sequence[FrameNote], tracks: Iterable[Track], usual_step_s: float) -> ClosedWindow:
+    """`usual_step_s` serves when the window has too few frames to tell its own frame rate."""
+    columns: list[NDArray[Any]] = [np.array(column) for column in list(zip(*notes, strict=True))[:-1]]
+    numbers, times_s, steps_s, scales, foreground, damaged, crowded = columns
+    known = np.isfinite(steps_s)
+    usual_s = float(np.median(steps_s[known])) if known.sum() >= 5 else usual_step_s
+    gap = steps_s > max(_GAP_S, 2.5 * usual_s)
+    lasts_s = np.where(gap, usual_s, steps_s)
+    dropped = int(((steps_s[known] / usual_s + 0.25).astype(int) - 1).clip(0).sum())
+
+    corrupt = damaged & (damaged.mean() >= _CORRUPT_SHARE)
+    sees = np.array([note.sample.sees for note in notes]) & ~corrupt
+    counts = sees & ~crowded
+    view_s: Counter[View] = Counter()
+    for note, is_corrupt, seconds in zip(notes, corrupt.tolist(), lasts_s.tolist(), strict=True):
+        view_s["corrupt" if is_corrupt else "crowded" if note.crowded else note.sample.state] += seconds
+
+    presences = []
+    for track in tracks:
+        stretch, boxes = track.positions(times_s)
+        frames = np.arange(len(notes))[stretch][counts[stretch]]
+        if len(frames):
+            boxes = boxes[counts[stretch]]
+            boxes[:, :4] *= np.tile(scales[frames], 2)
+            presences.append(Presence(track, frames, boxes))
+    return ClosedWindow(
+        index,
+        numbers,
+        times_s,
+        float(times_s[-1] + lasts_s[-1]),
+        lasts_s * counts,
+        prevailing(view_s),
+        view_s,
+        dropped,
+        int(damaged.sum()),
+        float(foreground[sees].mean()) if sees.any() else None,
+        list({id(note.sample): note.sample for note in notes}.values()),
+        presences,
+    )
+
+
+def prevailing(view_s: Counter[View]) -> View:
+    """The state that lasted longest, except that a move is always told, because it changes all that follows."""
+    return "moved" if view_s["moved"] else view_s.most_common(1)[0][0]

@@ -1,0 +1,1 @@
+"""The Shoalwatch command line."""

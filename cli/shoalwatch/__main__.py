@@ -1,0 +1,3 @@
+from shoalwatch.main import main
+
+main()

@@ -1,0 +1,95 @@
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from shoalwatch import options
+from shoalwatch.console import print_table, report
+from shoalwatch_sync.errors import InputError
+
+if TYPE_CHECKING:
+    from shoalwatch_agent.video.frames import Frame
+    from shoalwatch_sync.records import Alert, Clip
+
+
+def analyse(
+    videos: Annotated[list[Path], Argument(metavar="VIDEO...", help="Video files, or folders of them.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where the results go.")],
+    profile: options.Profile = None,
+    config: options.Config = None,
+    overlay: Annotated[bool, Option("--overlay", help="Also write each video with its fish drawn on.")] = False,
+    start: options.Start = None,
+    timezone: options.Timezone = None,
+    fps: options.Fps = None,
+    camera: options.Camera = None,
+) -> None:
+    """Find, follow, name and count the fish in videos, and write the results as files."""
+    settings, site = options.chosen_settings(config, profile, timezone, fps, camera)
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from shoalwatch_agent.pipeline import Pipeline
+    from shoalwatch_agent.results import result_stems, write_results
+    from shoalwatch_agent.video.files import VideoFile, find_videos
+    from shoalwatch_agent.video.start_time import parse_start
+
+    began = parse_start(start) if start else None
+    pipeline, paths, rows, in_doubt = Pipeline(settings, site), find_videos(videos), [], 0
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(console=console, transient=True, refresh_per_second=4, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Analysing", total=len(paths))
+
+        def with_progress(video: VideoFile, done: int) -> "Iterator[Frame]":
+            for frame in video.frames(settings.detection.working_pixels):
+                if frame.number % 50 == 1:
+                    progress.update(task, completed=done + frame.number / max(video.expected_frames, frame.number + 50))
+                yield frame
+
+        for done, (path, stem) in enumerate(zip(paths, result_stems(paths, out), strict=True)):
+            try:
+                video = VideoFile(path, settings.fps)
+                origin = pipeline.origin_of(video, began)
+                results = pipeline.run(with_progress(video, done), origin, keep_boxes=True)
+                records = write_results(stem, origin, results, VideoFile(path, settings.fps) if overlay else None)
+                rows.append([origin.file, *_summary(records)])
+            except InputError as error:
+                report(str(error))
+                continue
+            in_doubt += origin.start.in_doubt
+            if video.losses:
+                report(f"{path}: {'; '.join(video.losses)}", "Warning")
+    if rows:
+        print_table(
+            ["Video", "Frames", "Observed s", "View", "MaxN", "MeanCount", "Tracks", "Alerts", "Species (MaxN)"],
+            rows,
+            (0, 3, 8),
+        )
+        print(f"Results for {len(rows)} of {len(paths)} videos are in {out}")
+    if in_doubt:
+        print(
+            f"The start time of {in_doubt} is marked as in doubt; give --timezone, and --start if the name has no time."
+        )
+    raise Exit(len(rows) < len(paths))
+
+
+def _summary(records: "Iterable[Alert | Clip]") -> list[object]:
+    frames = tracks = most = alerts = 0
+    observed_s = fish_s = 0.0
+    views: Counter[str] = Counter()
+    species: Counter[str] = Counter()
+    for record in records:
+        if record.kind == "alert":
+            alerts += not record.complete
+            continue
+        frames += record.frames_analysed
+        views.update({record.view: round(record.duration_s) + 1})
+        species |= Counter({count.species: count.max_n for count in record.species})
+        if fish := record.all_fish:
+            observed_s, fish_s = observed_s + record.observed_s, fish_s + fish.mean_count * record.observed_s
+            tracks, most = tracks + fish.tracks, max(most, fish.max_n)
+    counts = [most, f"{fish_s / observed_s:.2f}", tracks] if observed_s else [None] * 3
+    names = ", ".join(f"{name} {count}" for name, count in species.most_common(3)) + ", ..." * (len(species) > 3)
+    return [frames, f"{observed_s:.1f}", views.most_common(1)[0][0], *counts, alerts, names]

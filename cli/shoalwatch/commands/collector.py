@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from shoalwatch import options
+from shoalwatch.arrivals import print_arrivals
+from shoalwatch.console import stop_signal
+
+
+def collector(
+    db: options.Database,
+    broker: Annotated[str | None, Option(metavar="URL", help="The broker, unless the configuration names it.")] = None,
+    config: Annotated[Path | None, Option(metavar="FILE", help="The broker's address and credentials.")] = None,
+) -> None:
+    """Merge what devices send into the master database."""
+    from shoalwatch_sync.collector import CollectorConfig, collect
+    from shoalwatch_sync.config import read_config, validated
+    from shoalwatch_sync.master.database import open_master
+
+    given = {"broker": {"url": broker} if broker else {}}
+    settings = read_config(config, CollectorConfig, given) if config else validated(CollectorConfig, given, "--broker")
+    collect(
+        settings.broker,
+        open_master(db, write=True),
+        stop_signal(),
+        lambda device, records: print_arrivals(device, [record for record in records if record.kind == "alert"]),
+    )

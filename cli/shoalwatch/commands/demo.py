@@ -1,0 +1,76 @@
+import logging
+import shutil
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from threading import Event
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from shoalwatch import options
+from shoalwatch.arrivals import print_arrivals
+from shoalwatch.console import stop_signal
+
+
+def demo(
+    videos: Annotated[
+        list[Path] | None, Argument(metavar="[VIDEO...]", help="Files or folders; else a simulated reef.")
+    ] = None,
+    db: Annotated[Path, Option(metavar="FILE", help="The master database. The outbox goes in FILE.agent.")] = Path(
+        "demo.db"
+    ),
+    until_synced: Annotated[bool, Option("--exit", help="Stop once every record is in the master.")] = False,
+    profile: options.Profile = None,
+    config: options.Config = None,
+    start: options.Start = None,
+    timezone: options.Timezone = None,
+    fps: options.Fps = None,
+    camera: options.Camera = None,
+) -> None:
+    """Run a broker, a collector and an agent on this computer, and show the records arriving."""
+    settings, site = options.chosen_settings(config, profile, timezone, fps, camera)
+    print("Starting. The first run compiles a few kernels, which takes some seconds.", flush=True)
+
+    from concurrent.futures import ThreadPoolExecutor
+
+    from shoalwatch import simulator
+    from shoalwatch_agent.pipeline import Pipeline
+    from shoalwatch_agent.service.agent import run_agent
+    from shoalwatch_agent.service.camera import CameraWork
+    from shoalwatch_agent.service.config import Device
+    from shoalwatch_agent.video.start_time import parse_start
+    from shoalwatch_sync.broker import embedded_broker
+    from shoalwatch_sync.collector import collect
+    from shoalwatch_sync.link import BrokerSettings
+    from shoalwatch_sync.master.database import open_master
+
+    began, device = parse_start(start) if start else None, Device(id="demo", data_dir=Path(f"{db}.agent"))
+    if not db.exists():  # An outbox that has outlived its master would replay other demos into the new one.
+        shutil.rmtree(device.data_dir, ignore_errors=True)
+    logging.getLogger("shoalwatch_sync.link").setLevel(logging.WARNING)
+    with ExitStack() as stack:
+        master = open_master(str(db), write=True)
+        stack.callback(master.dispose)
+        if videos:
+            work = CameraWork(Pipeline(settings, site), videos, began)
+        else:
+            print("No video was given, so this plays a simulated reef. Something will cover the lens.", flush=True)
+            scene = Path(stack.enter_context(tempfile.TemporaryDirectory()), "simulated-reef.mp4")
+            simulator.film_reef(scene)
+            settings = settings.model_copy(update={"id": camera or "simulated", "clip_s": 10})
+            work = CameraWork(Pipeline(settings, site, simulated=True), [scene], began or simulator.START)
+        broker = BrokerSettings(url=stack.enter_context(embedded_broker()))
+        stop, listening = stop_signal(), Event()
+        collecting = stack.enter_context(ThreadPoolExecutor(1)).submit(
+            collect, broker, master, stop, print_arrivals, listening
+        )
+        collecting.add_done_callback(lambda _: stop.set())
+        stack.callback(stop.set)
+        listening.wait(10)
+        print(f"The collector is listening at {broker.url}{'' if until_synced else '. Ctrl-C stops it'}", flush=True)
+        failures = run_agent(device, broker, [work], stop, until_synced)
+        interrupted = stop.is_set()
+    collecting.result()
+    print(f"See the counts with: shoalwatch export counts --db {db}")
+    raise Exit(failures > 0 or (until_synced and interrupted))

@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from shoalwatch.console import report
+from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.replacing import replacing
+
+
+def track(
+    boxes: Annotated[Path, Argument(help="A MOTChallenge or CSV file of boxes. Its ids are ignored.")],
+    fps: Annotated[float, Option(metavar="N", help="How many frame numbers pass in a second.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The MOTChallenge file to write.")],
+) -> None:
+    """Link boxes that something else has found into tracks."""
+    if not 0.01 <= fps <= 1000:
+        raise InputError("--fps should be between 0.01 and 1000")
+    if out.resolve() == boxes.resolve():
+        raise InputError(f"--out {out} would overwrite the boxes")
+
+    from shoalwatch_agent.evaluation.labels import mot_row, read_boxes
+    from shoalwatch_agent.tracking.linking import link_boxes
+
+    table, written = read_boxes(boxes), 0
+    with replacing(out) as partial, partial.open("w") as file:
+        for row in link_boxes(table, fps):
+            file.write(mot_row(*row))
+            written += 1
+    if written < len(table.frames):
+        report(f"{boxes}: passed over {len(table.frames) - written} boxes that are empty or not numbers", "Warning")

@@ -1,0 +1,31 @@
+"""What commands share in talking to a terminal."""
+
+import signal
+import sys
+from collections.abc import Iterable, Sequence
+from threading import Event
+
+
+def report(problem: str, kind: str = "Error") -> None:
+    print(f"{kind}: {' '.join(problem.splitlines())}", file=sys.stderr)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: Sequence[int] = (0,)) -> None:
+    from rich.box import SIMPLE_HEAD
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for index, name in enumerate(header):
+        table.add_column(name, justify="left" if index in text_columns else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*("-" if value is None else str(value) for value in row))
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def stop_signal() -> Event:
+    """Set by Ctrl-C or by SIGTERM, so that a service ends between two commits."""
+    stop = Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    return stop

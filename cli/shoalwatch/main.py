@@ -1,0 +1,60 @@
+"""The `shoalwatch` command."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from shoalwatch.commands import agent, analyse, collector, demo, evaluate, export, track, train
+from shoalwatch.console import report
+from shoalwatch_sync.errors import InputError
+
+_EXTRAS = {"torch": "train", "onnx": "train", "safetensors": "train", "huggingface_hub": "train"}
+_EXTRAS |= {"matplotlib": "evaluate", "motrics": "evaluate"}
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (demo.demo, analyse.analyse, track.track, collector.collector, export.export):
+    app.command()(command)
+for group in (agent.app, train.app, evaluate.app):
+    app.add_typer(group, no_args_is_help=True)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("shoalwatch"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Watch fish through fixed cameras."""
+
+
+def main() -> None:
+    # Each camera has a thread. Pools within libraries only add spinning, and must be sized before import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    logging.basicConfig(format="%(message)s", level=logging.ERROR)
+    for package in ("shoalwatch_agent", "shoalwatch_sync", "shoalwatch_training"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        app()
+    except Exception as error:
+        from shoalwatch_models.bundle import BundleError
+
+        if isinstance(error, InputError | BundleError):
+            report(str(error))
+        elif isinstance(error, OSError) and error.filename:
+            report(f"{error.filename}: {error.strerror}")
+        elif isinstance(error, ModuleNotFoundError) and error.name in _EXTRAS:
+            report(f"this needs an extra; in Shoalwatch's folder, run: pip install '.[{_EXTRAS[error.name]}]'")
+        else:
+            raise
+        sys.exit(1)

@@ -1,0 +1,45 @@
+"""Options that several commands take, and the settings that they make."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from shoalwatch_sync.errors import InputError
+
+if TYPE_CHECKING:
+    from shoalwatch_agent.settings import CameraSettings, Site
+
+
+class ProfileName(StrEnum):
+    reef = "reef"
+    tank = "tank"
+
+
+Profile = Annotated[ProfileName | None, Option(help="The kind of scene; reef unless the configuration says.")]
+Config = Annotated[Path | None, Option(metavar="FILE", help="An agent configuration, for its site and camera.")]
+Start = Annotated[str | None, Option(metavar="TIME", help="When each video begins, as 2024-06-01T09:30.")]
+Timezone = Annotated[str | None, Option(metavar="ZONE", help="The site's time zone, as Asia/Taipei.")]
+Fps = Annotated[float | None, Option(metavar="N", help="The true frame rate, for files that misstate it.")]
+Camera = Annotated[str | None, Option(metavar="ID", help="The camera's id; it also picks one from the configuration.")]
+Database = Annotated[str, Option(metavar="PATH_OR_URL", help="The master database.")]
+
+
+def chosen_settings(
+    config: Path | None, profile: ProfileName | None, timezone: str | None, fps: float | None, camera: str | None
+) -> "tuple[CameraSettings, Site]":
+    """The configuration's camera and site, with the options laid over them."""
+    from shoalwatch_agent.service.config import DeviceConfig
+    from shoalwatch_agent.settings import CameraSettings, Site
+    from shoalwatch_sync.config import read_config, validated
+
+    device = read_config(config, DeviceConfig) if config else DeviceConfig()
+    chosen = [entry for entry in device.cameras if entry.id == camera or len(device.cameras) == 1]
+    if device.cameras and not chosen:
+        raise InputError(f"{config}: pick a camera with --camera: {', '.join(entry.id for entry in device.cameras)}")
+    values = chosen[0].model_dump(exclude={"source"}) if chosen else {}
+    given = {"id": camera, "profile": profile and profile.value, "fps": fps}
+    values |= {key: value for key, value in given.items() if value is not None}
+    site = device.site.model_dump() | ({"timezone": timezone} if timezone else {})
+    return validated(CameraSettings, values, "the camera's options"), validated(Site, site, "the site's options")

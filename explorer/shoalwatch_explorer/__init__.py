@@ -1,0 +1,1 @@
+"""Queries and exports over the master database."""

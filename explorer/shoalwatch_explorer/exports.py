@@ -1,0 +1,55 @@
+"""Tables for the central team. Each has one analysis for any stretch of footage, and streams in flat memory."""
+
+import csv
+from typing import Any, TextIO
+
+from sqlalchemy import Engine, Select, func, select
+
+from shoalwatch_sync.master.summaries import COUNTS_OF_CLIP
+from shoalwatch_sync.master.tables import alerts, clip_counts, clips, deployments, set_aside
+from shoalwatch_sync.records import ALL_FISH
+from shoalwatch_sync.spreadsheets import cell
+
+_WITH_SITE = clips.outerjoin(
+    deployments, (deployments.c.device == clips.c.device) & (deployments.c.id == clips.c.deployment)
+)
+_WHICH_CLIP = clips.c.device, deployments.c.site, clips.c.camera, clips.c.id.label("clip"), clips.c.file, clips.c.start
+_PROVENANCE = clips.c.time_in_doubt, clips.c.analysis, clips.c.simulated
+_IN_ORDER = clips.c.device, clips.c.camera, clips.c.start, clips.c.id
+_FIGURES = clip_counts.c.max_n, clip_counts.c.mean_count, clip_counts.c.tracks
+
+QUERIES: dict[str, Select[*tuple[Any, ...]]] = {
+    "clips": select(
+        *_WHICH_CLIP,
+        *clips.c["timezone", "time_source", "duration_s", "observed_s", "frames_analysed", "frames_dropped", "view"],
+        *_FIGURES,
+        clips.c.losses,
+        *_PROVENANCE,
+    )
+    .select_from(_WITH_SITE.outerjoin(clip_counts, COUNTS_OF_CLIP & (clip_counts.c.species == ALL_FISH)))
+    .where(clips.c.current)
+    .order_by(*_IN_ORDER),
+    # A clip in which the camera saw nothing has no counts, and keeps one row with empty figures.
+    "counts": select(
+        *_WHICH_CLIP,
+        func.coalesce(clip_counts.c.species, ALL_FISH).label("species"),
+        clip_counts.c.rank,
+        *_FIGURES,
+        clip_counts.c.max_n_at_s,
+        *clips.c["observed_s", "view"],
+        *_PROVENANCE,
+    )
+    .select_from(_WITH_SITE.outerjoin(clip_counts, COUNTS_OF_CLIP))
+    .where(clips.c.current)
+    .order_by(*_IN_ORDER, clip_counts.c.species != ALL_FISH, clip_counts.c.species),
+    "alerts": select(alerts).order_by(alerts.c.raised, alerts.c.device, alerts.c.id),
+    "set-aside": select(*set_aside.c["device", "received", "reason", "digest"]).order_by(set_aside.c.received),
+}
+
+
+def export_table(master: Engine, name: str, out: TextIO) -> None:
+    writer = csv.writer(out, lineterminator="\n")
+    with master.connect() as connection:
+        rows = connection.execution_options(yield_per=2000).execute(QUERIES[name])
+        writer.writerow(rows.keys())
+        writer.writerows(map(cell, row) for row in rows)

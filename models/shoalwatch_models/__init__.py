@@ -1,0 +1,1 @@
+"""Model bundles and the runtime that runs them."""

@@ -1,0 +1,138 @@
+"""A model bundle: a folder with `model.onnx`, `manifest.json` and `MODEL_CARD.md`."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+
+FORMAT = 1
+LARGEST_BYTES = 200 * 1000**2
+SHIPPED = Path(__file__).parent / "bundles"
+MODEL, MANIFEST, CARD, WEIGHTS = "model.onnx", "manifest.json", "MODEL_CARD.md", "weights.safetensors"
+
+
+class BundleError(Exception):
+    """A bundle cannot be used. The message names it and says why."""
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Label(_Part):
+    name: str = Field(min_length=1, max_length=100)
+    rank: Literal["species", "genus", "family", "order", "unknown"]
+    """`unknown` marks the output that stands for every fish that the model was not taught."""
+
+
+class _Format(BaseModel):
+    format: int = FORMAT
+
+
+class _Manifest(_Part):
+    format: int = FORMAT
+    name: str
+    version: str
+    sha256: str
+
+
+class DetectorPreprocessing(_Part):
+    features: Literal["yuv-cells-1"] = "yuv-cells-1"
+
+
+class DetectorManifest(_Manifest):
+    task: Literal["detector"] = "detector"
+    preprocessing: DetectorPreprocessing = DetectorPreprocessing()
+    calibration: tuple[float, float] = (1.0, 0.0)
+    """Slope and offset that turn the network's logit into the logit of a box being right."""
+
+
+class CropPreprocessing(_Part):
+    layout: Literal["uint8 RGB, batch x height x width x 3"] = "uint8 RGB, batch x height x width x 3"
+    size: int = Field(ge=16, le=512)
+    context: float = Field(ge=0.5, le=4)
+    """The square crop's side, over the longer side of the fish's box."""
+
+
+class SpeciesManifest(_Manifest):
+    task: Literal["species"] = "species"
+    preprocessing: CropPreprocessing
+    labels: tuple[Label, ...] = Field(min_length=2)
+    temperature: float = Field(1.0, gt=0)
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        if len({label.name for label in self.labels}) < len(self.labels):
+            raise ValueError("a label is listed twice")
+        return self
+
+
+Manifest = TypeVar("Manifest", DetectorManifest, SpeciesManifest)
+_ANY_MANIFEST: TypeAdapter[DetectorManifest | SpeciesManifest] = TypeAdapter(
+    Annotated[DetectorManifest | SpeciesManifest, Field(discriminator="task")]
+)
+
+
+@dataclass(frozen=True)
+class Network:
+    """An ONNX model with one input and one output, run on the calling thread."""
+
+    _session: Any
+    _input: str
+
+    @classmethod
+    def load(cls, model: bytes) -> Self:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read at import; the API's own switch comes too late.
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        return cls(session, session.get_inputs()[0].name)
+
+    def __call__(self, batch: NDArray[Any]) -> NDArray[np.float32]:
+        result: NDArray[np.float32] = self._session.run(None, {self._input: batch})[0]
+        return result
+
+
+def load_bundle(folder: Path, kind: type[Manifest]) -> tuple[Manifest, Network]:
+    """Check a bundle's size, checksum and outputs against its manifest, and make it ready to run."""
+    manifest, model = _read(folder)
+    if not isinstance(manifest, kind):
+        raise BundleError(f"{folder}: this is a {manifest.task} bundle, not a {kind.model_fields['task'].default} one")
+    if hashlib.sha256(model).hexdigest() != manifest.sha256:
+        raise BundleError(f"{folder}: {MODEL} does not match the checksum in {MANIFEST}; copy the bundle again")
+    if isinstance(manifest, SpeciesManifest):
+        size, count = manifest.preprocessing.size, len(manifest.labels)
+        given, wanted, promise = (1, size, size, 3), (1, count), f"lists {count} labels"
+    else:
+        given, wanted, promise = (1, 16, 16, 64), (1, 8, 8, 5), "describes a detector"
+    try:
+        network = Network.load(model)
+        shape = network(np.zeros(given, np.uint8)).shape
+    except Exception as error:  # onnxruntime's errors share no narrower base.
+        raise BundleError(f"{folder}: {MODEL} does not run as {MANIFEST} describes: {error}") from None
+    if shape != wanted:
+        raise BundleError(f"{folder}: {MODEL} gives {shape[-1]} outputs, but {MANIFEST} {promise}")
+    return manifest, network
+
+
+def _read(folder: Path) -> tuple[DetectorManifest | SpeciesManifest, bytes]:
+    try:
+        if sum((folder / name).stat().st_size for name in (MANIFEST, MODEL)) > LARGEST_BYTES:
+            raise BundleError(f"{folder}: past the limit of {LARGEST_BYTES // 1000**2} MB for a model bundle")
+        text = (folder / MANIFEST).read_text("utf-8-sig", errors="replace")
+        if (stated := _Format.model_validate_json(text).format) > FORMAT:
+            raise BundleError(f"{folder}: bundle format {stated} needs a newer Shoalwatch")
+        return _ANY_MANIFEST.validate_json(text), (folder / MODEL).read_bytes()
+    except OSError as error:
+        raise BundleError(f"{folder}: not a model bundle ({error.filename}: {error.strerror})") from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise BundleError(f"{folder / MANIFEST}: {'.'.join(map(str, problem['loc'][1:]))} {problem['msg']}") from None

@@ -1,0 +1,1 @@
+"""Training and export of model bundles. Needs the `train` extra."""

@@ -1,0 +1,90 @@
+"""From a trained network to a bundle on disk."""
+
+import copy
+import hashlib
+import logging
+import tempfile
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+
+from shoalwatch_agent.arrays import Pixels
+from shoalwatch_models.bundle import CARD, MANIFEST, MODEL, Manifest, load_bundle
+from shoalwatch_sync.errors import InputError
+from shoalwatch_training.networks import DetectorNet, SpeciesNet
+
+
+def prepare_folder(folder: Path) -> Path:
+    """Refuse, before any training, to write where it would destroy something. Returns the checkpoint's path."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists; remove it, or name a new folder for the bundle")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    return folder.resolve().with_name(f"{folder.resolve().name}.checkpoint")
+
+
+def to_onnx(model: DetectorNet | SpeciesNet, samples: Sequence[Pixels], free_axes: Iterable[int]) -> bytes:
+    """An int8 model that takes bytes. `samples` are batches that set the range of each layer."""
+    from onnxruntime import quantization
+
+    model = copy.deepcopy(model).eval()
+    model.stem.fold()
+    feeds = iter([{"pixels": sample.astype(np.float32)} for sample in samples])
+
+    class Samples(quantization.CalibrationDataReader):  # type: ignore[misc]
+        def get_next(self) -> dict[str, Any] | None:
+            return next(feeds, None)
+
+    logging.disable(logging.WARNING)
+    try:
+        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+            exact, small = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
+            axes = {"pixels": {axis: f"axis{axis}" for axis in free_axes}}
+            example = (torch.from_numpy(samples[0]).float(),)
+            torch.onnx.export(model, example, exact, input_names=["pixels"], dynamic_axes=axes, dynamo=False)
+            graph = onnx.load(exact).graph
+            first = next(node.output[0] for node in graph.node if "pixels" in node.input)
+            last = [node for node in graph.node if node.op_type in ("Conv", "Gemm")][-1]
+            as_is = [{"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}]
+            quantization.quantize_static(
+                exact,
+                small,
+                Samples(),
+                op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool", "Resize"],
+                nodes_to_exclude=[last.name],
+                per_channel=True,
+                reduce_range=True,  # 7-bit weights cannot saturate on processors without VNNI.
+                activation_type=quantization.QuantType.QUInt8,
+                weight_type=quantization.QuantType.QInt8,
+                extra_options={"TensorQuantOverrides": {first: as_is}, "CalibMovingAverage": True},
+            )
+            quantised = onnx.load(small)
+    finally:
+        logging.disable(logging.NOTSET)
+    _take_bytes(quantised.graph, first)
+    return bytes(quantised.SerializeToString())
+
+
+def _take_bytes(graph: onnx.GraphProto, first: str) -> None:
+    """The input is already quantised, with a step of one, so the node that would quantise it can go."""
+    quantiser = next(node for node in graph.node if node.op_type == "QuantizeLinear" and node.input[0] == first)
+    for node in graph.node:
+        if node.input and node.input[0] == quantiser.output[0]:
+            node.input[0] = first
+    graph.node.remove(quantiser)
+    graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.UINT8
+    del graph.value_info[:]
+
+
+def write_bundle(folder: Path, model: bytes, kind: type[Manifest], card: str, **fields: Any) -> None:
+    """Write the three files, and check that the agent would accept them."""
+    manifest = kind(name=folder.resolve().name, sha256=hashlib.sha256(model).hexdigest(), **fields)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / MODEL).write_bytes(model)
+    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
+    (folder / CARD).write_text(f"# {manifest.name} {manifest.version}\n\n{card.strip()}\n", "utf-8")
+    load_bundle(folder, kind)

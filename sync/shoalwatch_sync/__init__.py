@@ -1,0 +1,1 @@
+"""Records, and their way from the edge outbox to the master database."""

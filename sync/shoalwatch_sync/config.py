@@ -1,0 +1,95 @@
+"""Reading TOML configurations, with errors that name the key and the nearest valid one."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
+from pydantic_core import ErrorDetails
+
+from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.records import NAME_PATTERN
+
+LARGEST_BYTES = 1000**2
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True)
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    return (info.context or Path()) / path.expanduser()
+
+
+ConfigPath = Annotated[Path, AfterValidator(_beside_the_file)]
+"""A relative path starts at the configuration's folder, wherever the command is run."""
+
+Settings = TypeVar("Settings", bound=Section)
+
+
+def read_config(path: Path, kind: type[Settings], overrides: dict[str, dict[str, Any]] | None = None) -> Settings:
+    """`overrides` are settings from the command line, by section."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(LARGEST_BYTES + 1)
+        if len(content) > LARGEST_BYTES:
+            raise InputError(f"{path}: past the limit of 1 MB for a configuration")
+        values = tomllib.loads(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    for name, section in (overrides or {}).items():
+        if isinstance(values.setdefault(name, {}), dict):
+            values[name] |= section
+    return validated(kind, values, str(path), path.parent)
+
+
+def validated(kind: type[Settings], values: dict[str, Any], where: str, folder: Path | None = None) -> Settings:
+    try:
+        return kind.model_validate(values, context=folder)
+    except ValidationError as error:
+        # A misspelt key also shows up as a missing one, so it is told first.
+        problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        raise InputError(f"{where}: " + "; ".join(_explain(kind, problem) for problem in problems[:5])) from None
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.0) -> str | None:
+    by_lower = {choice.lower(): choice for choice in choices}
+    return next((by_lower[match] for match in difflib.get_close_matches(word.lower(), by_lower, 1, cutoff)), None)
+
+
+def _explain(kind: type[Section], problem: ErrorDetails) -> str:
+    location = problem["loc"]
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+    match problem["type"]:
+        case "extra_forbidden":
+            section, word = [part for part in location[:-1] if isinstance(part, str)], str(location[-1])
+            keys = list(_keys(kind))
+            siblings = [path[-1] for path in keys if path[:-1] == section]
+            elsewhere = [".".join(path) for path in keys if path[-1] == word]
+            suggestion = nearest(word, siblings, 0.8) or (elsewhere[0] if elsewhere else nearest(word, siblings))
+            return f"{key} is not a setting; the nearest valid one is {suggestion}"
+        case "missing":
+            return f"{key} is missing"
+        case "literal_error":
+            expected, given = problem["ctx"]["expected"], str(problem["input"])[:40]
+            meant = nearest(given, re.findall("'([^']*)'", expected))
+            return f"{key} should be {expected}; the nearest to {given!r} is {meant!r}"
+        case "string_pattern_mismatch" if problem["ctx"]["pattern"] == NAME_PATTERN:
+            return f"{key} should be up to 64 letters, digits, dots, dashes or underscores"
+    return f"{key}: {problem['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+
+
+def _keys(annotation: Any) -> Iterator[list[str]]:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        for name, field in annotation.model_fields.items():
+            yield [name]
+            yield from ([name, *rest] for rest in _keys(field.annotation))
+    for argument in get_args(annotation):
+        yield from _keys(argument)

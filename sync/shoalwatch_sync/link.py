@@ -1,0 +1,143 @@
+"""A connection to the broker that reconnects by itself and hands everything it hears to one queue."""
+
+import ipaddress
+import logging
+import random
+import secrets
+import socket
+import ssl
+import sys
+import time
+from contextlib import suppress
+from queue import Queue
+from typing import Any, NamedTuple, Self
+from urllib.parse import urlsplit
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+from pydantic import SecretStr, model_validator
+
+from shoalwatch_sync.config import ConfigPath, Section
+from shoalwatch_sync.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_PORTS = {"mqtt": 1883, "mqtts": 8883}
+
+
+class BrokerSettings(Section):
+    url: str
+    ca: ConfigPath | None = None
+    certificate: ConfigPath | None = None
+    key: ConfigPath | None = None
+    username: str | None = None
+    password: SecretStr | None = None
+    allow_plain: bool = False
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if "@" in self.url:
+            raise ValueError("give the user and password as the settings username and password, not in the url")
+        parts = urlsplit(self.url)
+        if parts.scheme not in _PORTS or not parts.hostname or parts.port == 0:
+            raise ValueError("the url should look like mqtts://central.example.org or mqtt://127.0.0.1:1883")
+        if parts.scheme == "mqtt" and not (self.allow_plain or _is_loopback(parts.hostname)):
+            raise ValueError("mqtt:// is not encrypted; use mqtts://, or set allow_plain = true on a private network")
+        return self
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+class Subscribed:
+    """The link is up. Anything published before now may have been lost."""
+
+
+class Message(NamedTuple):
+    topic: str
+    payload: bytes
+
+
+class Link:
+    """paho's callbacks only enqueue, because an exception in one would silently end its network thread."""
+
+    def __init__(self, settings: BrokerSettings, name: str, topic: str, events: Queue[Any]) -> None:
+        parts = urlsplit(settings.url)
+        self.ready = False
+        self._url, self._topic, self._events = settings.url, topic, events
+        self._complaint = ""
+        # A session of its own each time: two clients with one id would throw each other off for ever.
+        self._client = client = Client(
+            CallbackAPIVersion.VERSION2, f"{name}-{secrets.token_hex(4)}", clean_session=True
+        )
+        if parts.scheme == "mqtts":
+            client.tls_set_context(_tls_context(settings))
+        if settings.username:
+            client.username_pw_set(
+                settings.username, settings.password.get_secret_value() if settings.password else None
+            )
+        client.connect_timeout = 30
+        client.reconnect_delay_set(1, random.randint(10, 20))  # A fleet should not return all in one moment.
+        client.on_socket_open = lambda _, __, sock: sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[attr-defined]
+        client.on_connect, client.on_subscribe, client.on_message = self._connected, self._subscribed, self._heard
+        client.on_disconnect = self._disconnected
+        client.on_connect_fail = lambda *_: self._complain(f"cannot connect ({sys.exception()})")
+        client.connect_async(parts.hostname or "", parts.port or _PORTS[parts.scheme], keepalive=60)
+        client.loop_start()
+
+    def publish(self, topic: str, payload: bytes) -> None:
+        """At QoS 0: a broker's receipt proves nothing, and the sender resends until the collector acknowledges."""
+        if self.ready:
+            self._client.publish(topic, payload)
+
+    def close(self) -> None:
+        self.ready = False
+        self._client.disconnect()
+        deadline = time.monotonic() + 0.5
+        while self._client.socket() and time.monotonic() < deadline:
+            time.sleep(0.005)
+        with suppress(OSError, AttributeError):  # A frozen broker would keep the network thread from ending.
+            self._client.socket().shutdown(socket.SHUT_RDWR)  # type: ignore[union-attr]
+        self._client.loop_stop()
+
+    def _connected(self, client: Client, _: Any, __: Any, reason: Any, ___: Any) -> None:
+        if reason.is_failure:
+            self._complain(f"refused ({reason}); check the username, password and certificate")
+        else:
+            client.subscribe(self._topic)
+
+    def _subscribed(self, _: Client, __: Any, ___: int, reasons: list[Any], ____: Any) -> None:
+        if reasons[0].is_failure:
+            self._complain(f"the subscription to {self._topic} was refused; check the broker's access list")
+            return
+        log.info("Connected to %s", self._url)
+        self.ready, self._complaint = True, ""
+        self._events.put(Subscribed())
+
+    def _heard(self, _: Client, __: Any, message: MQTTMessage) -> None:
+        with suppress(UnicodeDecodeError):
+            self._events.put(Message(message.topic, bytes(message.payload)))
+
+    def _disconnected(self, *_: Any) -> None:
+        if self.ready:
+            self._complain("the connection was lost")
+        self.ready = False
+
+    def _complain(self, complaint: str) -> None:
+        if complaint != self._complaint:
+            log.warning("%s: %s; trying again", self._url, complaint)
+        self._complaint = complaint
+
+
+def _tls_context(settings: BrokerSettings) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=settings.ca)
+        if settings.certificate:
+            context.load_cert_chain(settings.certificate, settings.key)
+    except OSError as error:
+        files = ", ".join(str(file) for file in (settings.ca, settings.certificate, settings.key) if file)
+        raise InputError(f"cannot load {files}: {error.strerror}") from None
+    return context

@@ -1,0 +1,79 @@
+"""Opening the master database, and bringing its tables up to date."""
+
+import secrets
+from pathlib import Path
+from typing import Any
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, select
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.master.tables import meta
+
+MIGRATIONS = Path(__file__).parent / "migrations"
+
+
+def open_master(place: str, write: bool) -> Engine:
+    """Open a SQLite file or a database URL. Only a writer creates or migrates it."""
+    try:
+        url = make_url(place) if "://" in place else URL.create("sqlite", database=place)
+        engine = create_engine(url)
+    except (ArgumentError, ValueError):
+        raise InputError("--db should be a file, or a URL such as postgresql://user@host/shoalwatch") from None
+    except ModuleNotFoundError:
+        raise InputError("this database needs a driver: pip install '.[postgres]'") from None
+    shown = url.render_as_string() if "://" in place else place
+    if url.get_backend_name() == "sqlite":
+        path = Path(url.database or "")
+        if not write and not path.is_file():
+            raise InputError(f"{shown}: no such database; the collector or the demo makes it")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _tune_sqlite(engine, write)
+    try:
+        with engine.begin() as connection:
+            _migrate(connection, shown, write)
+        if write and url.get_backend_name() == "sqlite":
+            with engine.connect() as connection:  # Only now, so that another program's file is left as it was.
+                connection.connection.cursor().execute("PRAGMA journal_mode = WAL")
+    except DBAPIError as error:
+        raise InputError(f"{shown}: {' '.join(str(error.orig).split())}") from None
+    return engine
+
+
+def generation(connection: Connection) -> str:
+    """Names this master's history. When it changes, devices send again all that they still hold."""
+    return str(connection.execute(select(meta.c.value).where(meta.c.key == "generation")).scalar_one())
+
+
+def _tune_sqlite(engine: Engine, write: bool) -> None:
+    @event.listens_for(engine, "connect")
+    def connect(connection: Any, _: Any) -> None:
+        connection.isolation_level = None
+        for pragma in ("synchronous = FULL", "busy_timeout = 10000", f"query_only = {not write}"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # A deferred transaction that has read fails at once if another writes first, whatever the timeout.
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+
+
+def _migrate(connection: Connection, shown: str, write: bool) -> None:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    scripts, found = ScriptDirectory.from_config(config), MigrationContext.configure(connection).get_current_revision()
+    if found == scripts.get_current_head():
+        return
+    if found is None and (not write or inspect(connection).get_table_names()):
+        raise InputError(f"{shown}: not a Shoalwatch master database")
+    if found and found not in {script.revision for script in scripts.walk_revisions()}:
+        raise InputError(f"{shown} was written by a newer Shoalwatch; upgrade to open it")
+    if not write:
+        raise InputError(f"{shown} is from an older Shoalwatch; start the collector on it once to migrate it")
+    command.upgrade(config, "head")
+    if found is None:
+        connection.execute(meta.insert().values(key="generation", value=secrets.token_hex(8)))

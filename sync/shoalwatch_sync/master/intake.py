@@ -1,0 +1,105 @@
+"""Sorting what arrives into records to merge, records to keep for later, and things to set aside."""
+
+import hashlib
+import json
+import logging
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, get_args
+
+from pydantic import ValidationError
+from sqlalchemy import Connection, Engine, Table, delete, func, select
+
+from shoalwatch_sync.master import tables
+from shoalwatch_sync.master.database import generation
+from shoalwatch_sync.master.merge import merge
+from shoalwatch_sync.protocol import Ack, Batch, Fragment, compact_json, first_problem, to_ranges
+from shoalwatch_sync.records import RECORD, SCHEMA, Record, digest_of
+
+log = logging.getLogger(__name__)
+
+_KINDS = {kind.model_fields["kind"].default for kind in get_args(Record)}
+_KEPT_BYTES = 64_000  # Of something set aside. The device keeps its own copy.
+
+
+@dataclass
+class _Intake:
+    connection: Connection
+    device: str
+    records: list[Record] = field(default_factory=list)
+
+    def take(self, entry: Any) -> str | None:
+        """Why the entry was set aside, if it was."""
+        try:
+            kind, schema = (entry.get("kind"), entry.get("schema")) if isinstance(entry, dict) else (None, None)
+            if kind == "fragment":
+                whole = self._assemble(Fragment.model_validate(entry))
+                return None if whole is None else self.take(json.loads(whole))
+            if isinstance(kind, str) and isinstance(schema, int) and (schema > SCHEMA or kind not in _KINDS):
+                _insert_once(
+                    self.connection, tables.kept, device=self.device, digest=digest_of(entry), body=compact_json(entry)
+                )
+            else:
+                self.records.append(RECORD.validate_python(entry))
+        except (ValueError, RecursionError) as error:
+            reason = first_problem(error) if isinstance(error, ValidationError) else "its fragments do not form JSON"
+            _set_aside(self.connection, self.device, compact_json(entry).encode(), reason)
+            return reason
+        return None
+
+    def _assemble(self, fragment: Fragment) -> str | None:
+        table, execute = tables.fragments, self.connection.execute
+        key = {"device": self.device, "whole": fragment.whole}
+        _insert_once(self.connection, table, **key, position=fragment.index, text=fragment.text)
+        if execute(select(func.count()).select_from(table).filter_by(**key)).scalar_one() < fragment.count:
+            return None
+        text = "".join(execute(select(table.c.text).filter_by(**key).order_by(table.c.position)).scalars())
+        execute(delete(table).filter_by(**key))
+        return text
+
+
+def receive(master: Engine, device: str, batch: Batch) -> tuple[Ack, list[Record]]:
+    """Commit a batch in one transaction. Gives its acknowledgement, and the records that changed the master."""
+    with master.begin() as connection:
+        intake = _Intake(connection, device)
+        reasons = {number: intake.take(entry) for number, entry in batch.records}
+        merged = merge(connection, device, intake.records)
+        ack = Ack(
+            epoch=batch.epoch,
+            batch=batch.batch,
+            generation=generation(connection),
+            stored=to_ranges(number for number, reason in reasons.items() if not reason),
+            set_aside=[(number, reason) for number, reason in reasons.items() if reason],
+        )
+    return ack, merged
+
+
+def merge_kept(master: Engine) -> None:
+    """Try again the records that an older collector could not understand."""
+    with master.begin() as connection:
+        for device, digest in connection.execute(select(tables.kept.c.device, tables.kept.c.digest)).all():
+            query = delete(tables.kept).filter_by(device=device, digest=digest).returning(tables.kept.c.body)
+            intake = _Intake(connection, device)
+            intake.take(json.loads(connection.execute(query).scalar_one()))
+            merge(connection, device, intake.records)
+
+
+def set_message_aside(master: Engine, topic: str, payload: bytes, reason: str) -> None:
+    with master.begin() as connection:
+        _set_aside(connection, topic.split("/")[2][:64], payload, reason)
+
+
+def _set_aside(connection: Connection, device: str, body: bytes, reason: str) -> None:
+    digest, now = hashlib.sha256(body).hexdigest()[:16], datetime.now(UTC).replace(tzinfo=None)
+    if _insert_once(
+        connection, tables.set_aside, device=device, digest=digest, received=now, reason=reason, body=body[:_KEPT_BYTES]
+    ):
+        log.warning("Set aside something from %r: %r", device, reason)
+
+
+def _insert_once(connection: Connection, table: Table, **row: Any) -> bool:
+    key = {column.name: row[column.name] for column in table.primary_key}
+    is_new = connection.execute(select(table.c.device).filter_by(**key)).first() is None
+    if is_new:
+        connection.execute(table.insert(), row)
+    return is_new

@@ -1,0 +1,156 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "alerts",
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("camera", sa.Text(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("severity", sa.Text(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("raised", sa.DateTime(), nullable=False),
+        sa.Column("cleared", sa.DateTime(), nullable=True),
+        sa.Column("time_in_doubt", sa.Boolean(), nullable=False),
+        sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("device", "id"),
+    )
+    op.create_table(
+        "analyses",
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("software", sa.Text(), nullable=False),
+        sa.Column("models", sa.Text(), nullable=False),
+        sa.Column("settings", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("device", "id"),
+    )
+    op.create_table(
+        "clip_counts",
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("clip", sa.Text(), nullable=False),
+        sa.Column("analysis", sa.Text(), nullable=False),
+        sa.Column("species", sa.Text(), nullable=False),
+        sa.Column("rank", sa.Text(), nullable=True),
+        sa.Column("max_n", sa.Integer(), nullable=False),
+        sa.Column("tracks", sa.Integer(), nullable=False),
+        sa.Column("max_n_at_s", sa.Double(), nullable=True),
+        sa.Column("mean_count", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("device", "clip", "analysis", "species"),
+    )
+    op.create_table(
+        "clips",
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("analysis", sa.Text(), nullable=False),
+        sa.Column("camera", sa.Text(), nullable=False),
+        sa.Column("deployment", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("file", sa.Text(), nullable=False),
+        sa.Column("time_source", sa.Text(), nullable=False),
+        sa.Column("view", sa.Text(), nullable=False),
+        sa.Column("losses", sa.Text(), nullable=False),
+        sa.Column("start", sa.DateTime(), nullable=False),
+        sa.Column("end", sa.DateTime(), nullable=False),
+        sa.Column("hour", sa.DateTime(), nullable=False),
+        sa.Column("timezone", sa.Text(), nullable=True),
+        sa.Column("offset_s", sa.Double(), nullable=False),
+        sa.Column("duration_s", sa.Double(), nullable=False),
+        sa.Column("observed_s", sa.Double(), nullable=False),
+        sa.Column("first_frame", sa.BigInteger(), nullable=False),
+        sa.Column("frames_analysed", sa.BigInteger(), nullable=False),
+        sa.Column("frames_dropped", sa.BigInteger(), nullable=False),
+        sa.Column("time_in_doubt", sa.Boolean(), nullable=False),
+        sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.Column("complete", sa.Boolean(), nullable=False),
+        sa.Column("contested", sa.Boolean(), nullable=False),
+        sa.Column("current", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("device", "id", "analysis"),
+    )
+    op.create_index("clips_by_analysis", "clips", ["device", "analysis", "contested"])
+    op.create_index("clips_by_hour", "clips", ["device", "camera", "hour"])
+    op.create_index("clips_by_source", "clips", ["device", "source"])
+    op.create_index("clips_by_start", "clips", ["device", "camera", "start"])
+    op.create_table(
+        "deployments",
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("camera", sa.Text(), nullable=False),
+        sa.Column("profile", sa.Text(), nullable=False),
+        sa.Column("site", sa.Text(), nullable=True),
+        sa.Column("timezone", sa.Text(), nullable=True),
+        sa.Column("latitude", sa.Double(), nullable=True),
+        sa.Column("longitude", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("device", "id"),
+    )
+    op.create_table(
+        "fragments",
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("whole", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("device", "whole", "position"),
+    )
+    op.create_table(
+        "hourly_counts",
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("camera", sa.Text(), nullable=False),
+        sa.Column("hour", sa.DateTime(), nullable=False),
+        sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.Column("species", sa.Text(), nullable=False),
+        sa.Column("max_n", sa.Integer(), nullable=False),
+        sa.Column("tracks", sa.Integer(), nullable=False),
+        sa.Column("fish_s", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("device", "camera", "hour", "simulated", "species"),
+    )
+    op.create_table(
+        "hourly_effort",
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("camera", sa.Text(), nullable=False),
+        sa.Column("hour", sa.DateTime(), nullable=False),
+        sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.Column("clips", sa.Integer(), nullable=False),
+        sa.Column("duration_s", sa.Double(), nullable=False),
+        sa.Column("observed_s", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("device", "camera", "hour", "simulated"),
+    )
+    op.create_table(
+        "kept",
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("device", "digest"),
+    )
+    op.create_table(
+        "meta",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_table(
+        "records",
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("identity", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("content_hash", sa.Text(), nullable=False),
+        sa.Column("complete", sa.Boolean(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("device", "identity"),
+    )
+    op.create_table(
+        "set_aside",
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("received", sa.DateTime(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("device", "digest"),
+    )

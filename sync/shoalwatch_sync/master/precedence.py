@@ -1,0 +1,74 @@
+"""Which analysis counts, where two have covered the same footage.
+
+Clips of different analyses are rivals if they share frames of one video, or time on one camera. A clip counts unless a
+rival's analysis has a higher (revision, id). A device gives the analysis that it used last the highest revision.
+"""
+
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import Connection, select, update
+
+from shoalwatch_sync.master.tables import analyses, clips
+
+_LONGEST_CLIP = timedelta(days=1)
+
+
+def rivals_of(connection: Connection, device: str, rows: Sequence[Any]) -> list[Any]:
+    found = []
+    for analysis in {row.analysis for row in rows}:
+        own = [row for row in rows if row.analysis == analysis]
+        # Two ranges, not `!=`, so that the usual answer of "none" comes from the index.
+        others = select(clips.c.id).where(clips.c.device == device).limit(1)
+        if any(
+            connection.execute(others.where(side)).first()
+            for side in (clips.c.analysis < analysis, clips.c.analysis > analysis)
+        ):
+            found += [rival for row in own for rival in _rivals(connection, row)]
+    return found
+
+
+def _rivals(connection: Connection, row: Any) -> list[Any]:
+    others = select(clips).where(clips.c.device == row.device, clips.c.analysis != row.analysis)
+    same_frames = others.where(
+        clips.c.source == row.source,
+        clips.c.first_frame < row.first_frame + row.frames_analysed,
+        clips.c.first_frame + clips.c.frames_analysed > row.first_frame,
+    )
+    found = list(connection.execute(same_frames))
+    if row.time_source != "modified":  # A file's date says when it was copied, so unrelated files share it.
+        same_time = others.where(
+            clips.c.camera == row.camera,
+            clips.c.start > row.start - _LONGEST_CLIP,
+            clips.c.start < row.end,
+            clips.c.end > row.start,
+            clips.c.source != row.source,
+            clips.c.time_source != "modified",
+            clips.c.simulated == row.simulated,
+        )
+        found += connection.execute(same_time)
+    return found
+
+
+def contested_by(connection: Connection, device: str, analysis_ids: Collection[str]) -> list[Any]:
+    query = select(clips).where(clips.c.device == device, clips.c.analysis.in_(analysis_ids), clips.c.contested)
+    return list(connection.execute(query))
+
+
+def settle(connection: Connection, device: str, keys: Collection[tuple[str, str]]) -> list[Any]:
+    """Decide again whether each (clip, analysis) counts, and return those for which the answer changed."""
+    if not keys:
+        return []
+    query = select(analyses.c.id, analyses.c.revision).filter_by(device=device)
+    revisions = {row.id: row.revision for row in connection.execute(query)}
+    changed = []
+    for clip, analysis in keys:
+        key = {"device": device, "id": clip, "analysis": analysis}
+        row = connection.execute(select(clips).filter_by(**key)).one()
+        contenders = {analysis, *(rival.analysis for rival in _rivals(connection, row))}
+        current = analysis == max(contenders, key=lambda name: (revisions.get(name, -1), name))
+        connection.execute(update(clips).filter_by(**key).values(contested=len(contenders) > 1, current=current))
+        if current != row.current:
+            changed.append(row)
+    return changed

@@ -1,0 +1,134 @@
+"""The master's tables. `records` is the truth; every table after `set_aside` can be derived from it.
+
+Times are UTC; an `hour` is the moment at which an hour of the site's clock began.
+A change here needs a migration, which a test checks.
+"""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Boolean, Column, DateTime, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+
+metadata = MetaData()
+
+
+def _keys(*names: str) -> list[Column[Any]]:
+    return [Column(name, Text, primary_key=True) for name in names]
+
+
+def _required(kind: Any, *names: str) -> list[Column[Any]]:
+    return [Column(name, kind, nullable=False) for name in names]
+
+
+def _hour_key() -> list[Column[Any]]:
+    return [
+        *_keys("device", "camera"),
+        Column("hour", DateTime, primary_key=True),
+        Column("simulated", Boolean, primary_key=True),
+    ]
+
+
+meta = Table("meta", metadata, *_keys("key"), *_required(Text, "value"))
+
+records = Table(
+    "records",
+    metadata,
+    *_keys("device", "identity"),
+    *_required(Text, "kind", "content_hash"),
+    *_required(Boolean, "complete"),
+    *_required(Integer, "revision"),
+    *_required(LargeBinary, "body"),  # zlib-compressed JSON
+)
+
+fragments = Table(
+    "fragments",
+    metadata,
+    *_keys("device", "whole"),
+    Column("position", Integer, primary_key=True),
+    *_required(Text, "text"),
+)
+
+kept = Table("kept", metadata, *_keys("device", "digest"), *_required(Text, "body"))
+"""Records of a newer schema or an unknown kind, to be merged after an upgrade."""
+
+set_aside = Table(
+    "set_aside",
+    metadata,
+    *_keys("device", "digest"),
+    *_required(DateTime, "received"),
+    *_required(Text, "reason"),
+    *_required(LargeBinary, "body"),
+)
+
+deployments = Table(
+    "deployments",
+    metadata,
+    *_keys("device", "id"),
+    *_required(Text, "camera", "profile"),
+    Column("site", Text),
+    Column("timezone", Text),
+    Column("latitude", Double),
+    Column("longitude", Double),
+)
+
+analyses = Table(
+    "analyses",
+    metadata,
+    *_keys("device", "id"),
+    *_required(Integer, "revision"),
+    *_required(Text, "software", "models", "settings"),
+)
+
+clips = Table(
+    "clips",
+    metadata,
+    *_keys("device", "id", "analysis"),
+    *_required(Text, "camera", "deployment", "source", "file", "time_source", "view", "losses"),
+    *_required(DateTime, "start", "end", "hour"),
+    Column("timezone", Text),
+    *_required(Double, "offset_s", "duration_s", "observed_s"),
+    *_required(BigInteger, "first_frame", "frames_analysed", "frames_dropped"),
+    *_required(Boolean, "time_in_doubt", "simulated", "complete"),
+    *_required(Boolean, "contested"),  # Another analysis has covered some of the same footage.
+    *_required(Boolean, "current"),  # It is the one that counts.
+    Index("clips_by_start", "device", "camera", "start"),
+    Index("clips_by_hour", "device", "camera", "hour"),
+    Index("clips_by_source", "device", "source"),
+    Index("clips_by_analysis", "device", "analysis", "contested"),
+)
+
+clip_counts = Table(
+    "clip_counts",
+    metadata,
+    *_keys("device", "clip", "analysis", "species"),
+    Column("rank", Text),
+    *_required(Integer, "max_n", "tracks"),
+    Column("max_n_at_s", Double),
+    *_required(Double, "mean_count"),
+)
+
+hourly_effort = Table(
+    "hourly_effort",
+    metadata,
+    *_hour_key(),
+    *_required(Integer, "clips"),
+    *_required(Double, "duration_s", "observed_s"),
+)
+
+hourly_counts = Table(
+    "hourly_counts",
+    metadata,
+    *_hour_key(),
+    *_keys("species"),
+    *_required(Integer, "max_n", "tracks"),
+    *_required(Double, "fish_s"),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    *_keys("device", "id"),
+    *_required(Text, "camera", "type", "severity", "message"),
+    *_required(DateTime, "raised"),
+    Column("cleared", DateTime),
+    *_required(Boolean, "time_in_doubt", "simulated"),
+)

@@ -1,0 +1,134 @@
+"""Topics and messages. `docs/protocol.md` describes them for other implementers."""
+
+import json
+import re
+import zlib
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from shoalwatch_sync.records import NAME_PATTERN, Name, Part, Text, digest_of
+
+BATCH_BYTES = 32_000
+MESSAGE_BYTES = 1000**2
+"""The most that a message may hold once decompressed."""
+FRAGMENT_CHARACTERS = 30_000
+MOST_FRAGMENTS = 2000
+
+_ROOT = "shoalwatch/v1"
+ALL_UP = f"{_ROOT}/+/up/records"
+
+Sequence63 = Annotated[int, Field(ge=1, lt=2**63)]
+Ranges = list[tuple[Sequence63, Sequence63]]
+"""First and last sequence number of each run."""
+
+
+class MessageError(Exception):
+    """A message cannot be understood."""
+
+
+def up_topic(device: str) -> str:
+    return f"{_ROOT}/{device}/up/records"
+
+
+def ack_topic(device: str) -> str:
+    return f"{_ROOT}/{device}/down/ack"
+
+
+def sender(topic: str) -> str:
+    device = topic.split("/")[2]
+    if not re.fullmatch(NAME_PATTERN, device):
+        raise MessageError("the topic names no valid device")
+    return device
+
+
+class Batch(BaseModel):
+    """Without records, it only asks for the master's generation."""
+
+    epoch: Name
+    batch: Name
+    records: list[tuple[Sequence63, Any]]
+
+
+class Ack(BaseModel):
+    """Sent after the commit. It names each sequence number, because alerts overtake the backlog."""
+
+    epoch: Name
+    batch: Name
+    generation: Name
+    stored: Ranges
+    set_aside: list[tuple[Sequence63, str]]
+
+
+class Fragment(Part):
+    """A slice of the JSON text of a record that is too large for one message."""
+
+    kind: Literal["fragment"] = "fragment"
+    whole: Text
+    index: int = Field(ge=0, lt=MOST_FRAGMENTS)
+    count: int = Field(ge=1, le=MOST_FRAGMENTS)
+    text: str = Field(max_length=FRAGMENT_CHARACTERS, pattern=r"^[ -\x7f]*$")
+
+
+def compact_json(content: object) -> str:
+    return json.dumps(content, separators=(",", ":"))
+
+
+def as_entries(text: str) -> list[str]:
+    """A record's JSON as it goes into batches: whole if it fits, and otherwise in fragments."""
+    if len(text) <= FRAGMENT_CHARACTERS or (
+        len(text) < MESSAGE_BYTES // 2 and len(zlib.compress(text.encode())) < BATCH_BYTES - 1000
+    ):
+        return [text]
+    slices = [text[start : start + FRAGMENT_CHARACTERS] for start in range(0, len(text), FRAGMENT_CHARACTERS)]
+    whole = digest_of(text)
+    return [
+        Fragment(whole=whole, index=index, count=len(slices), text=part).model_dump_json()
+        for index, part in enumerate(slices)
+    ]
+
+
+def pack_batch(epoch: str, batch: str, entries: Sequence[tuple[int, str]]) -> tuple[bytes, int]:
+    """A message of as many leading entries as fit, and how many that is."""
+    count = len(entries)
+    while True:
+        records = ",".join(f"[{number},{text}]" for number, text in entries[:count])
+        plain = f'{{"epoch":"{epoch}","batch":"{batch}","records":[{records}]}}'.encode()
+        excess = len(plain) / MESSAGE_BYTES
+        if excess <= 1 or count <= 1:
+            payload = zlib.compress(plain)
+            excess = len(payload) / BATCH_BYTES
+            if excess <= 1 or count <= 1:
+                return payload, count
+        count = max(int(count / excess * 0.95), 1)
+
+
+def unpack_batch(payload: bytes) -> Batch:
+    inflater = zlib.decompressobj()
+    try:
+        plain = inflater.decompress(payload, MESSAGE_BYTES + 1)
+        if len(plain) > MESSAGE_BYTES:
+            raise MessageError("past the limit of 1 MB for a decompressed message")
+        if not inflater.eof:
+            raise MessageError("the message is cut short")
+        return Batch.model_validate_json(plain)
+    except zlib.error as error:
+        raise MessageError(f"not zlib data: {error}") from None
+    except ValidationError as error:
+        raise MessageError(first_problem(error)) from None
+
+
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ")[:300].replace("\0", "")
+
+
+def to_ranges(numbers: Iterable[int]) -> list[tuple[int, int]]:
+    ranges: list[tuple[int, int]] = []
+    for number in sorted(set(numbers)):
+        if ranges and ranges[-1][1] == number - 1:
+            ranges[-1] = ranges[-1][0], number
+        else:
+            ranges.append((number, number))
+    return ranges

@@ -1,0 +1,205 @@
+"""Every record that a device sends. `docs/records.schema.json` is generated from this module."""
+
+import hashlib
+import json
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
+
+SCHEMA = 1
+UNIDENTIFIED = "unidentified fish"
+ALL_FISH = "all fish"
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name!r} is not a time zone; use a name such as Asia/Taipei") from None
+    return name
+
+
+def _in_utc(time: datetime) -> datetime:
+    if not 1900 <= time.year <= 9000:
+        raise ValueError(f"the year {time.year} is out of range")
+    return time.astimezone(UTC)
+
+
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
+Text = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
+Zone = Annotated[str, AfterValidator(_known_zone)]
+Time = Annotated[AwareDatetime, AfterValidator(_in_utc)]
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+Seconds = Annotated[float, Field(ge=0, le=1e10)]
+Share = Annotated[float, Field(ge=0, le=1)]
+View = Literal["clear", "murky", "fouled", "dark", "frozen", "moved", "corrupt", "crowded", "missing"]
+TimeSource = Literal["option", "name", "metadata", "modified"]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, serialize_by_alias=True
+    )
+
+
+class _Record(Part):
+    schema_version: Literal[1] = Field(1, alias="schema")
+    id: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,160}$")]
+    revision: Count = 0
+    """For one id, the highest (complete, revision, content hash) wins."""
+    complete: bool = True
+    simulated: bool = False
+
+
+class Deployment(_Record):
+    """A camera at a place."""
+
+    kind: Literal["deployment"] = "deployment"
+    camera: Name
+    profile: Literal["reef", "tank"]
+    site: Text | None
+    timezone: Zone | None
+    latitude: float | None
+    longitude: float | None
+
+
+class ModelVersion(Part):
+    name: Text
+    version: Text
+    sha256: Text
+
+
+class Analysis(_Record):
+    """The software, models and result-changing settings that made other records. Its id is a hash of them."""
+
+    kind: Literal["analysis"] = "analysis"
+    software: Text
+    models: dict[str, ModelVersion]
+    settings: dict[str, Any]
+
+
+class _Observation(_Record):
+    analysis: Name
+    deployment: Name
+    camera: Name
+    source: Name
+    """A hash of the video's content."""
+    time_source: TimeSource
+    time_in_doubt: bool
+    """The start was guessed from the file's date, or read as UTC for want of a time zone."""
+
+
+class ViewMeasures(Part):
+    brightness: float
+    """Mean grey, from 0 for black to 1 for white."""
+    contrast: float
+    """Mean step between neighbouring patches, over the brightness."""
+    obscured: Share
+    """Share of the once detailed parts of the view that have lost their detail."""
+    change: float
+    """Mean change in grey levels between samples."""
+    shift: float
+    """How far the scene has moved, as a share of the picture's width."""
+    damaged: Share
+    """Share of frames that the decoder reported damaged."""
+
+
+class Window(Part):
+    start_s: Seconds
+    """Since the start of the clip."""
+    end_s: Seconds
+    observed_s: Seconds
+    view: View
+    fish: float | None
+    """Mean number in view; null when nothing was observed."""
+    max_n: Count | None
+    activity: float | None
+    """Mean share of the picture that is foreground."""
+    measures: ViewMeasures | None
+
+
+class Sighting(Part):
+    """One track. A fish that leaves and returns is two sightings."""
+
+    track: Count
+    certainty: Share
+    """That it is a fish."""
+    link_certainty: Share
+    """Mean certainty of the decisions that joined its boxes."""
+    species: Text
+    """The best guess, which is counted only if `sure`."""
+    species_certainty: Share | None
+    sure: bool
+    present: list[tuple[Seconds, Seconds]]
+    """Times of the first and last frame of each stretch in view, since the start of the clip."""
+
+
+class SpeciesCount(Part):
+    species: Text
+    rank: Text | None
+    max_n: Count
+    max_n_at_s: Seconds | None
+    mean_count: Annotated[float, Field(ge=0, le=1e6)]
+    """Fish-seconds over observed seconds."""
+    tracks: Count
+    tracks_by_certainty: tuple[Count, Count, Count]
+    """Below 0.7, from 0.7, and from 0.9."""
+
+
+class Clip(_Observation):
+    """The summary of up to ten minutes of one camera."""
+
+    kind: Literal["clip"] = "clip"
+    file: Text
+    start: Time
+    timezone: Zone | None
+    offset_s: Seconds
+    """From the start of the video."""
+    duration_s: Annotated[float, Field(ge=0, le=86400)]
+    observed_s: Annotated[float, Field(ge=0, le=86400)]
+    """Without gaps, and without time in which the camera could not see."""
+    first_frame: Count
+    frames_analysed: Count
+    frames_dropped: Count
+    view: View
+    view_s: dict[View, Seconds]
+    measures: ViewMeasures
+    losses: list[Text]
+    """What the decoder could not read."""
+    all_fish: SpeciesCount | None
+    """Null when nothing was observed. Its MaxN is not the sum over species."""
+    species: list[SpeciesCount]
+    sightings: list[Sighting]
+    windows: list[Window]
+
+
+class Alert(_Observation):
+    """One episode. It is incomplete while raised, and complete once cleared."""
+
+    kind: Literal["alert"] = "alert"
+    type: Name
+    severity: Literal["warning", "critical"]
+    message: Text
+    raised: Time
+    cleared: Time | None
+
+
+Record = Deployment | Analysis | Clip | Alert
+RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")])
+
+
+def digest_of(content: object) -> str:
+    """A short hash of JSON content, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def identity(record: Record) -> str:
+    """What the revisions of a record share. A second analysis of a clip has another identity."""
+    return f"{record.kind}/{record.id}/{record.analysis if isinstance(record, Clip) else ''}"
+
+
+def content_hash(record: Record) -> str:
+    return digest_of(record.model_dump(mode="json", exclude={"revision"}))
