@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PEER ?= $(SHOALWATCH_DATA)/../baseline.py
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
@@ -19,10 +20,17 @@ lint: .venv/train
 
 train-setup: .venv/train
 
-# The two targets below need SHOALWATCH_DATA; see docs/development.md.
-benchmark: .venv/dev
+# `benchmark` and `models` need SHOALWATCH_DATA; see docs/development.md.
+benchmark: .venv/dev build/peer/ready
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/kernels.py
+	$(BIN)/python benchmarks/pipeline.py build/peer/bin/python "$(PEER)"
+
+# The peer brings a second OpenCV, so it has an environment of its own.
+build/peer/ready:
+	$(PYTHON) -m venv build/peer
+	build/peer/bin/pip install --quiet av trackers
+	touch $@
 
 models: build/models/detector build/models/species
 

@@ -26,7 +26,7 @@ from shoalwatch_models.bundle import SHIPPED
 from shoalwatch_sync.records import Alert, Analysis, Deployment, ModelVersion, digest_of
 
 MOST_FISH = 500
-_LINKING_SHARE, _STARTING_SHARE = 0.3, 0.7  # Of the least certainty: a faint box may continue a track, not start one.
+_LINKING_SHARE, _STARTING_SHARE = 0.35, 0.7  # Of the least certainty: a faint box may continue a track, not start one.
 
 
 class Pipeline:
@@ -80,7 +80,7 @@ class Pipeline:
         least = camera.tracking.least_certainty
         tracker, monitor, voter = (
             Tracker(camera.tracking.missing_s, _STARTING_SHARE * least),
-            ViewMonitor(masks.free),
+            ViewMonitor(masks.free, camera.profile == "reef"),
             None,
         )
         if self._classifier and self._allowed is not None:
@@ -92,7 +92,7 @@ class Pipeline:
 
         for frame, following in pairwise(stream):
             assert frame
-            if latest := monitor.sample(frame):
+            if latest := monitor.sample(frame, detector.scenery.picture.y):
                 if latest.shift:
                     detector.restart(frame)
                     tracker.forget()

@@ -55,7 +55,9 @@ def summarise(samples: Sequence[Sample], damaged: float) -> ViewMeasures:
 class ViewMonitor:
     """The top and bottom tenth are left out, because clocks and titles are burnt in there."""
 
-    def __init__(self, free: Pixels) -> None:
+    def __init__(self, free: Pixels, textured: bool) -> None:
+        """In a `textured` scene, low contrast alone means murk. A tank's plain walls have none to begin with."""
+        self._murky_contrast = _MURKY_CONTRAST * textured
         self._rows = slice(len(free) // 10, len(free) - len(free) // 10)
         self._free = cv2.erode(self._thumbnail(free), np.ones((3, 3), np.uint8)) >= 255
         if self._free.mean() < 0.02:
@@ -68,15 +70,14 @@ class ViewMonitor:
         self._suspects: dict[View, list[Sample]] = {"frozen": [], "fouled": [], "moved": []}
         self._was_still = False
 
-    def sample(self, frame: Frame) -> Sample | None:
+    def sample(self, frame: Frame, scenery: Pixels) -> Sample | None:
         """A new sample if one is due. It may later be relabelled, for up to `PERSISTS_S`."""
         if self._latest and frame.time_s - self._latest.time_s < _SAMPLE_S - 1e-6:
             return None
         grey, thumbnail = frame.picture.y[self._rows], self._thumbnail(frame.picture.y) - 16
         values = np.sort(thumbnail[self._free])
         level = max(float(values.mean()), 0.0)
-        edges = (thumbnail - cv2.blur(thumbnail, (3, 3))) * self._free / max(level, 10)
-        detail = cv2.resize(abs(edges), _CELLS, interpolation=cv2.INTER_AREA)
+        edges, detail = self._edges_and_detail(thumbnail)
         detailed = self._usual_detail > max(0.3 * self._usual_detail.mean(), 0.004)
         kept = np.sort(detail[detailed] / self._usual_detail[detailed]) if detailed.sum() >= 4 else np.ones(1)
         change = cv2.norm(grey, self._previous, cv2.NORM_L1) / grey.size if self._previous is not None else 0.0
@@ -88,15 +89,15 @@ class ViewMonitor:
             sample.state, sample.sees = "dark", False
         elif brightest - darkest < _BLANK_LEVELS:
             sample.state, sample.sees = "fouled", False
-        elif kept[len(kept) // 2] < 0.5 or contrast < _MURKY_CONTRAST:
+        elif kept[len(kept) // 2] < 0.5 or contrast < self._murky_contrast:
             sample.state, sample.sees = "murky", bool(kept[len(kept) // 2] > 0.15 or kept[-1 - len(kept) // 10] > 0.35)
         lit = sample.sees
         moved = self._has_moved(sample, edges, lit and kept[len(kept) // 2] > 0.25 and contrast > 0.004)
         # Murk takes detail from everywhere; fouling leaves some of the view sharp.
         self._suspect("fouled", sample, lit and not moved and obscured >= 0.4 and kept[-1 - len(kept) // 5] > 0.7)
         self._suspect("frozen", sample, lit and self._is_still(grey, change))
-        if lit and not any(self._suspects.values()):
-            self._learn(detail, frame.time_s - self._latest.time_s if self._latest else 0)
+        if lit and not sample.shift and not any(self._suspects.values()):
+            self._learn(scenery, frame.time_s - self._latest.time_s if self._latest else 0)
         self._latest, self._previous = sample, grey
         return sample
 
@@ -104,8 +105,16 @@ class ViewMonitor:
         larger = cv2.resize(grey[self._rows], (_THUMBNAIL[0] * 4, _THUMBNAIL[1] * 4))
         return cv2.resize(larger, _THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32)
 
-    def _learn(self, detail: Floats, elapsed_s: float) -> None:
-        """The usual detail rises in seconds and falls in days, so that slow fouling is still noticed."""
+    def _edges_and_detail(self, thumbnail: Floats) -> tuple[Floats, Floats]:
+        edges = (thumbnail - cv2.blur(thumbnail, (3, 3))) * self._free / max(float(thumbnail[self._free].mean()), 10)
+        return edges, cv2.resize(abs(edges), _CELLS, interpolation=cv2.INTER_AREA)
+
+    def _learn(self, scenery: Pixels, elapsed_s: float) -> None:
+        """The usual detail rises in a minute and falls in days, so that slow fouling is still noticed.
+
+        It is the scenery's, or else open water would seem obscured whenever its fish had left.
+        """
+        detail = self._edges_and_detail(self._thumbnail(scenery) - 16)[1]
         if not self._usual_detail.any():
             self._usual_detail[:] = detail
         rate = np.where(detail > self._usual_detail, 0.01, min(elapsed_s, 1) / _MEMORY_S)

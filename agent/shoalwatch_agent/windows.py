@@ -1,7 +1,7 @@
 """Ten-second windows: the point at which tracks become positions in frames, and the view decides what counts."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoalwatch_agent.arrays import Boxes, Floats
+from shoalwatch_agent.tracking.doubles import find_doubles
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.view import Sample
 from shoalwatch_sync.records import View
@@ -57,7 +58,7 @@ class ClosedWindow:
     presences: list[Presence]
 
 
-def close_window(index: int, notes: Sequence[FrameNote], tracks: Iterable[Track], usual_step_s: float) -> ClosedWindow:
+def close_window(index: int, notes: Sequence[FrameNote], tracks: Sequence[Track], usual_step_s: float) -> ClosedWindow:
     """`usual_step_s` serves when the window has too few frames to tell its own frame rate."""
     columns: list[NDArray[Any]] = [np.array(column) for column in list(zip(*notes, strict=True))[:-1]]
     numbers, times_s, steps_s, scales, foreground, damaged, crowded = columns
@@ -74,14 +75,6 @@ def close_window(index: int, notes: Sequence[FrameNote], tracks: Iterable[Track]
     for note, is_corrupt, seconds in zip(notes, corrupt.tolist(), lasts_s.tolist(), strict=True):
         view_s["corrupt" if is_corrupt else "crowded" if note.crowded else note.sample.state] += seconds
 
-    presences = []
-    for track in tracks:
-        stretch, boxes = track.positions(times_s)
-        frames = np.arange(len(notes))[stretch][counts[stretch]]
-        if len(frames):
-            boxes = boxes[counts[stretch]]
-            boxes[:, :4] *= np.tile(scales[frames], 2)
-            presences.append(Presence(track, frames, boxes))
     return ClosedWindow(
         index,
         numbers,
@@ -94,8 +87,24 @@ def close_window(index: int, notes: Sequence[FrameNote], tracks: Iterable[Track]
         int(damaged.sum()),
         float(foreground[sees].mean()) if sees.any() else None,
         list({id(note.sample): note.sample for note in notes}.values()),
-        presences,
+        list(_presences(tracks, times_s, counts, scales)),
     )
+
+
+def _presences(tracks: Sequence[Track], times_s: Floats, counts: Floats, scales: Floats) -> Iterator[Presence]:
+    if not tracks:
+        return
+    positions = [track.positions(times_s) for track in tracks]
+    frames, boxes, missing = map(np.concatenate, zip(*positions, strict=True))
+    kept, order = counts[frames], np.argsort(frames, kind="stable")
+    kept[order] &= ~find_doubles(frames[order], boxes[order], missing[order])
+    boxes[:, :4] *= np.tile(scales[frames], 2)
+    end = 0
+    for track, (own, _, _) in zip(tracks, positions, strict=True):
+        rows = end + np.flatnonzero(kept[end : end + len(own)])
+        end += len(own)
+        if len(rows):
+            yield Presence(track, frames[rows], boxes[rows])
 
 
 def prevailing(view_s: Counter[View]) -> View:

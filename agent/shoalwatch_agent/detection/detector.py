@@ -9,6 +9,7 @@ from shoalwatch_agent.arrays import Boxes, Pixels
 from shoalwatch_agent.detection.background import Background
 from shoalwatch_agent.detection.blobs import find_blobs
 from shoalwatch_agent.detection.network import FishNetwork
+from shoalwatch_agent.detection.scenery import Scenery
 from shoalwatch_agent.tracking.tracker import Tracker
 from shoalwatch_agent.video.frames import Frame
 
@@ -33,6 +34,10 @@ class Detector:
         self._held = _NO_BOXES
         self.foreground_share = 0.0
 
+    @property
+    def scenery(self) -> Scenery:
+        return self._background.scenery
+
     def restart(self, frame: Frame) -> None:
         """The camera has moved."""
         self._background.restart(frame)
@@ -56,10 +61,10 @@ class Detector:
         """Rows of left, top, width, height, certainty for the frame last watched."""
         earlier, self._earlier, self._looked_s = self._earlier, frame.picture.y, frame.time_s
         if self._network:
-            return self._network.find(frame.picture, self._background.scenery, earlier, self.mask)
+            return self._network.find(frame.picture, self.scenery, earlier, self.mask)
         return find_blobs(self.mask)
 
     def hold(self, tracker: Tracker) -> None:
         """Keep the fish that swam to where they are out of the background, however long they stay."""
-        boxes = [track.boxes[-1] for track in tracker.tracks if track.travelled and track.confirmed(_HELD_CERTAINTY)]
+        boxes = [track.boxes[-1] for track in tracker.tracks if track.range_lengths > 0.5 and track.confirmed(_HELD_CERTAINTY)]
         self._held = np.array(boxes) if boxes else _NO_BOXES

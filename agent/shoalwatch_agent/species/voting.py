@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +17,10 @@ from shoalwatch_sync.config import nearest
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import UNIDENTIFIED
 
-_LOOKS_PER_VIEW = 3
-_MOST_VIEWS = 6
-_SETTLED_VIEWS, _SETTLED = 2, 0.9
-_ENOUGH_VIEWS = 12
-_SMALL_PIXELS = 14
+_MOST_VIEWS = 12
+_SETTLED_VIEWS, _SETTLED = 3, 0.9
+_ENOUGH_VIEWS = 36
+_FAINT_QUALITY = 14
 _STRANGE_SITE = 0.3
 _SITE_MEMORY = 200
 
@@ -38,6 +38,7 @@ class Verdict(NamedTuple):
 
 class _View(NamedTuple):
     quality: float
+    """The box's size in pixels, times its certainty."""
     picture: Picture
     box: list[float]
 
@@ -47,8 +48,9 @@ class _Ballot:
     votes: Floats
     weight: float = 0.0
     views: int = 0
-    waiting: dict[int, _View] = field(default_factory=dict)
-    """The best view of each short stretch of the track, so that the votes come from different poses."""
+    waiting: list[_View] = field(default_factory=list)
+    """Evenly spaced along the track. Its largest boxes would be a poor choice, as they often hold two fish."""
+    spacing: int = 1
 
 
 def allowed_labels(classifier: Classifier, listed: Sequence[str] | None) -> Floats:
@@ -70,32 +72,32 @@ class Voter:
         self._site = np.zeros(2)  # Recent weight of votes for unknown fish, and of all votes.
 
     def offer(self, tracks: Iterable[Track], picture: Picture) -> None:
-        """Remember each track's latest box if it is among its best. Nothing is classified yet."""
+        """Remember each track's latest box if a view is due. Nothing is classified yet."""
         for track in tracks:
             if (ballot := self._ballots.get(track.number)) is None:
                 ballot = self._ballots[track.number] = _Ballot(np.zeros(len(self._allowed)))
-            if ballot.views < _ENOUGH_VIEWS:
-                box, stretch, waiting = track.boxes[-1], track.hits // _LOOKS_PER_VIEW, ballot.waiting
-                quality = box[4] * (box[2] * box[3]) ** 0.5
-                if stretch not in waiting or quality > waiting[stretch].quality:
-                    waiting[stretch] = _View(quality, picture, box)
-                if len(waiting) > _MOST_VIEWS:
-                    del waiting[min(waiting, key=lambda key: waiting[key].quality)]
+            if ballot.views < _ENOUGH_VIEWS and track.hits % ballot.spacing == 0:
+                box = track.boxes[-1]
+                ballot.waiting.append(_View(box[4] * (box[2] * box[3]) ** 0.5, picture, box))
+                if len(ballot.waiting) == _MOST_VIEWS:
+                    ballot.waiting, ballot.spacing = ballot.waiting[1::2], 2 * ballot.spacing
 
     def vote(self, track: Track) -> None:
-        """Classify the track's waiting views, best first, until they agree."""
+        """Classify the best waiting view of each third of the track, and then more until they agree."""
         ballot, classifier = self._ballots[track.number], self._classifier
-        for quality, picture, box in sorted(ballot.waiting.values(), key=lambda view: -view.quality):
-            votes = classifier.probabilities(crop_box(picture, np.array(box), classifier.size, classifier.context))
-            ballot.votes += quality * votes
-            ballot.weight += quality
+        waiting, ballot.waiting = ballot.waiting, []
+        thirds = [waiting[len(waiting) * k // 3 : len(waiting) * (k + 1) // 3] for k in (1, 0, 2)]
+        for view in chain(*zip_longest(*(sorted(third, key=lambda view: -view.quality) for third in thirds))):
+            if not view:
+                continue
+            votes = classifier.probabilities(crop_box(view.picture, np.array(view.box), classifier.size, classifier.context))
+            ballot.votes += view.quality * votes
+            ballot.weight += view.quality
             ballot.views += 1
-            self._site += (quality * np.array([votes[self._unknown].sum(), 1]) - self._site) / _SITE_MEMORY
-            if quality < _SMALL_PIXELS or (
-                ballot.views >= _SETTLED_VIEWS and ballot.votes.max() > _SETTLED * ballot.weight
-            ):
+            self._site += (view.quality * np.array([votes[self._unknown].sum(), 1]) - self._site) / _SITE_MEMORY
+            too_faint = ballot.weight < _FAINT_QUALITY * ballot.views
+            if ballot.views >= _SETTLED_VIEWS and (too_faint or ballot.votes.max() > _SETTLED * ballot.weight):
                 break
-        ballot.waiting.clear()
 
     def verdict(self, number: int) -> Verdict:
         """Where many fish look unknown, the rest are unknown too, however much one resembles a taught species."""

@@ -13,10 +13,10 @@ STATE = 9
 VELOCITY, SEEN, HITS, MISSES = slice(4, 6), 6, 7, 8
 UNRELATED = -20.0
 
-_GLIDE_S = 0.6
-_JITTER = 0.035
+_GLIDE_S = 0.8
+_JITTER = 0.045
 _TAIL = 4.0
-_NEW_FISH = -7.5  # Log density of an unrelated box, per square body length and unit of log size.
+_NEW_FISH = -8.0  # Log density of an unrelated box, per square body length and unit of log size.
 
 
 @kernel("float64[:, ::1](float64[:, ::1], float64[:, ::1], float64, float64)")
@@ -35,7 +35,7 @@ def link_evidence(states: Floats, boxes: Boxes, time_s: float, pace: float) -> F
         length = np.hypot(width, height)
         wander = 0.3 * pace + 0.15 * np.hypot(vx, vy) / length if hits > 1 else 0.8 * pace
         spread = np.hypot(_JITTER, min(wander * elapsed, 0.3 * np.sqrt(wander * elapsed) + 0.2))
-        growth = 0.08 + 0.25 * np.sqrt(min(pace * elapsed, 1.0))
+        growth = 0.1 + 0.6 * np.sqrt(min(pace * elapsed, 1.0))
         prior = -np.log(spread * growth) * 2 - 3.7 - _NEW_FISH - 1.2 * np.log1p(misses) - 0.7 * (hits == 1)
         for box in range(len(boxes)):
             dx = boxes[box, 0] + boxes[box, 2] / 2 - x - vx * glide

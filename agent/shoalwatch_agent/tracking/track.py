@@ -9,6 +9,8 @@ import numpy as np
 from shoalwatch_agent.arrays import Boxes, Floats
 
 _CONFIRMING_BOXES = 3
+_USUAL_RANGE = 2.0
+_RANGE_WEIGHT = 0.5
 
 
 @dataclass(eq=False, slots=True)
@@ -16,30 +18,39 @@ class Track:
     number: int
     times_s: list[float] = field(default_factory=list)
     boxes: list[list[float]] = field(default_factory=list)
-    """Left, top, width, height and the detector's certainty, at each of `times_s`. `forget_before` trims both."""
+    """Left, top, width, height and the detector's certainty, at each of `times_s`."""
+    gaps_s: list[tuple[float, float]] = field(default_factory=list)
+    """The stretches in which the detector looked for it and missed."""
     hits: int = 0
-    travelled: bool = False
-    """It has been half a body length from where it began, which no rock has."""
-    _origin: tuple[float, float] = (0.0, 0.0)
+    _extent: tuple[float, float, float, float] = (math.inf, math.inf, -math.inf, -math.inf)
+    _length_sum: float = 0.0
     _certainty_sum: float = 0.0
     _link_sum: float = 0.0
 
-    def add(self, time_s: float, box: list[float], link_certainty: float) -> None:
+    def add(self, time_s: float, box: list[float], link_certainty: float, was_missing: bool = False) -> None:
         left, top, width, height, certainty = box
-        centre = left + width / 2, top + height / 2
-        if not self.hits:
-            self._origin = centre
-        self.travelled = self.travelled or math.dist(centre, self._origin) > 0.5 * max(width, height)
+        x, y, (least_x, least_y, most_x, most_y) = left + width / 2, top + height / 2, self._extent
+        self._extent = min(x, least_x), min(y, least_y), max(x, most_x), max(y, most_y)
+        if was_missing:
+            self.gaps_s.append((self.times_s[-1], time_s))
         self.times_s.append(time_s)
         self.boxes.append(box)
         self.hits += 1
+        self._length_sum += max(width, height)
         self._certainty_sum += certainty
         self._link_sum += link_certainty
 
     @property
+    def range_lengths(self) -> float:
+        """The diagonal of the area that it has covered, in its own lengths."""
+        return math.dist(self._extent[:2], self._extent[2:]) * self.hits / self._length_sum
+
+    @property
     def certainty(self) -> float:
-        """That this is a fish: the mean certainty of its boxes, less for a track of only a few."""
-        return self._certainty_sum / (self.hits + 0.5)
+        """That this is a fish: the mean certainty of its boxes, less if they are few or, like a weed's, go nowhere."""
+        mean = self._certainty_sum / (self.hits + 0.5)
+        favour = min(max(self.range_lengths / _USUAL_RANGE, 0.35), 2.0) ** (_RANGE_WEIGHT / math.log(2))
+        return float(mean * favour / (mean * favour + 1 - mean))
 
     @property
     def link_certainty(self) -> float:
@@ -48,13 +59,21 @@ class Track:
     def confirmed(self, least_certainty: float) -> bool:
         return self.hits >= _CONFIRMING_BOXES and self.certainty >= least_certainty
 
-    def positions(self, times_s: Floats) -> tuple[slice, Boxes]:
-        """The stretch of `times_s` between its first box and its last, and a box for each, filled in along lines."""
-        stretch = slice(times_s.searchsorted(self.times_s[0]), times_s.searchsorted(self.times_s[-1], "right"))
-        known = np.array(self.times_s)
-        return stretch, np.column_stack([np.interp(times_s[stretch], known, side) for side in np.array(self.boxes).T])
+    def positions(self, times_s: Floats) -> tuple[Floats, Boxes, Floats]:
+        """Indices of the `times_s` within its life, a box for each, and whether the fish was missing then.
+
+        Boxes between looks lie on straight lines.
+        """
+        frames = np.arange(times_s.searchsorted(self.times_s[0]), times_s.searchsorted(self.times_s[-1], "right"))
+        wanted, known = times_s[frames], np.array(self.times_s)
+        boxes = np.column_stack([np.interp(wanted, known, side) for side in np.array(self.boxes).T])
+        missing = np.zeros(len(frames), bool)
+        for start_s, end_s in self.gaps_s:
+            missing[wanted.searchsorted(start_s, "right") : wanted.searchsorted(end_s)] = True
+        return frames, boxes, missing
 
     def forget_before(self, time_s: float) -> None:
         """Keep only the last earlier box, so that a fish that stays for days costs no more memory."""
         first = max(bisect_left(self.times_s, time_s) - 1, 0)
         del self.times_s[:first], self.boxes[:first]
+        self.gaps_s = [gap for gap in self.gaps_s if gap[1] > time_s]

@@ -9,7 +9,7 @@ from shoalwatch_agent.tracking.covariance import FEATURES, covariances, foerstne
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.video.frames import Picture
 
-_USUAL_DISTANCE = 1.5  # Förstner's, between two looks at one fish.
+_USUAL_DISTANCE = 2.2  # Förstner's. Two looks at one fish are mostly nearer than this, and two fish further.
 _APPEARANCE_WEIGHT = 2.0
 _BEYOND_DOUBT = 0.97
 _LARGEST_PIXELS = 1e7
@@ -58,10 +58,11 @@ class Tracker:
                 self._started += count
                 self._states = np.concatenate([self._states, np.zeros((count, motion.STATE))])
                 self._appearances = np.concatenate([self._appearances, looks[new]])
+        missed = (self._states[rows, motion.MISSES] > 0).tolist()
         self.pace = motion.follow(self._states, boxes, rows, found, time_s, self.pace)
         seen = [self.tracks[row] for row in rows.tolist()]
-        for track, box, certainty in zip(seen, boxes[found].tolist(), certainties.tolist(), strict=True):
-            track.add(time_s, box, certainty)
+        for track, *sighting in zip(seen, boxes[found].tolist(), certainties.tolist(), missed, strict=True):
+            track.add(time_s, *sighting)
         return seen
 
     def forget(self) -> None:

@@ -22,7 +22,7 @@ def sway(patch: Patch, random: np.random.Generator) -> None:
     """Bend parts of the scenery, as a swell bends weed."""
     knots = int(random.integers(4, 12))
     pushes = random.normal(0, (1, 0.5), (knots, knots, 2)) * (random.random((knots, knots, 1)) < random.uniform(0.2, 1))
-    field = np.stack(cv2.split(cv2.resize((pushes * random.uniform(1, 6)).astype(np.float32), (SIDE, SIDE))))
+    field = np.stack(cv2.split(cv2.resize((pushes * random.uniform(1, 8)).astype(np.float32), (SIDE, SIDE))))
 
     def bent(plane: Pixels, share: float) -> Pixels:
         step = SIDE // len(plane)
@@ -54,7 +54,7 @@ def add_plant(patch: Patch, random: np.random.Generator) -> None:
     size = np.exp(random.uniform(np.log(8), np.log(60)))
     root, lean = random.uniform(0, SIDE, 2), random.normal(-np.pi / 2, 0.6)
     points, strokes = [root], []
-    for _ in range(random.integers(2, 22)):
+    for _ in range(random.integers(4, 22)):
         start, angle = points[random.integers(len(points))], lean + random.normal(0, 0.8)
         points.append(start + size * random.uniform(0.15, 0.5) * np.array([np.cos(angle), np.sin(angle)]))
         strokes.append((start, points[-1]))
@@ -77,6 +77,48 @@ def add_plant(patch: Patch, random: np.random.Generator) -> None:
     _lay((patch.earlier,), drawn(swing * random.uniform(-0.4, 0.4)), colour, opacity)
     _lay(patch.scenery, cv2.blur(drawn(swing), (3, 3)), colour, opacity * random.uniform(0.5, 1))
     _note_change(patch, cv2.subtract(cv2.absdiff(patch.picture.y, patch.scenery.y), before), random)
+
+
+def add_weed(patch: Patch, random: np.random.Generator) -> None:
+    """A bed of weed whose tips swing into open water. Its scenery and spread come from five moments of the swing."""
+
+    def noise(grain: float) -> Floats:
+        knots = max(round(SIDE / grain), 2)
+        return cv2.resize(random.standard_normal((knots, knots), np.float32), (SIDE, SIDE))
+
+    x, y = _PIXELS
+    tuft = random.uniform(5, 18)
+    skyline = random.uniform(40, 130) + ((x - random.uniform(0, SIDE)) / random.uniform(6, 30)) ** 2
+    depth = y - skyline + tuft * (0.9 * noise(tuft) + 0.45 * noise(2.5))
+    cover = ((depth > 0) * np.float32(random.uniform(0.5, 1))).astype(np.float32)
+    if _covers_a_fish(patch, cover * 255):
+        return
+    level = patch.scenery.y[SIDE // 2, SIDE // 2] + random.normal(0, 30)
+    texture = (level + random.uniform(5, 35) * (noise(random.uniform(1.5, 4)) + 0.5 * noise(12))).astype(np.float32)
+    reach = (np.exp(-(y - skyline).clip(0) / random.uniform(15, 60)) * (1 + 0.5 * noise(30))).astype(np.float32)
+    weed, swing = cv2.merge([cover, texture]), random.uniform(1.5, 9)
+
+    def over(grey: Pixels, push: float) -> tuple[Pixels, Floats]:
+        share, shade = cv2.split(cv2.remap(weed, x + reach * np.float32(push), y, cv2.INTER_LINEAR))
+        return cv2.convertScaleAbs(grey + (shade - grey) * share), share
+
+    phase = random.uniform(-1.6, 1.6) * swing
+    moments = [over(patch.scenery.y, push) for push in np.linspace(-swing, swing, 5)]
+    ranked = [grey for grey, _ in moments]
+    for step in range(5):
+        for k in range(step % 2, 4, 2):
+            ranked[k], ranked[k + 1] = cv2.min(ranked[k], ranked[k + 1]), cv2.max(ranked[k], ranked[k + 1])
+    tint = 128 + random.normal(0, 9, 2)
+
+    def tinted(picture: Picture, grey: Pixels, share: Floats) -> Picture:
+        planes = zip(picture[1:], tint.tolist(), strict=True)
+        return Picture(grey, *(cv2.convertScaleAbs(plane + (np.float32(value) - plane) * share[::2, ::2]) for plane, value in planes))
+
+    patch.picture = tinted(patch.picture, *over(patch.picture.y, phase))
+    patch.scenery = tinted(patch.scenery, ranked[2], moments[2][1])
+    patch.earlier = over(patch.earlier, phase + random.normal(0, 0.2) * swing)[0]
+    patch.spread = cv2.max(patch.spread, cv2.resize(ranked[3] - ranked[1], (SIDE // 2, SIDE // 2)))
+    patch.mask |= above(cv2.absdiff(patch.picture.y, ranked[2]), RADIUS * random.uniform(1, 2.5))
 
 
 def add_particles(patch: Patch, random: np.random.Generator) -> None:

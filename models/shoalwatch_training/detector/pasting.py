@@ -23,13 +23,31 @@ def _blend(plane: Pixels, fish: Floats, channel: int, step: int, left: int, top:
             plane[row, column] = min(max(plane[row, column] * (1 - share) + pixel[channel] * share + 0.5, 0), 255)
 
 
-def paste_fish(patch: Patch, cutout: Cutout, random: np.random.Generator) -> None:
-    """Add a fish as murky water would show it. Some go into the scenery as well, or only there, as ghosts."""
-    shape = np.array(cutout.pixels.shape[1::-1]) * np.exp(random.normal((0.05, -0.05), 0.2))
-    length = np.exp(random.uniform(np.log(7), np.log(min(140, 3.5 * shape.max()))))
+def _posed(cutout: Cutout, random: np.random.Generator) -> Floats:
+    """At another size and tilt. Some are drawn out long, because most labelled fish are deep-bodied."""
+    shape = np.array(cutout.pixels.shape[1::-1]) * np.exp(random.normal(0, 0.15, 2))
+    length = np.exp(random.uniform(np.log(7), np.log(min(150, 4 * shape.max()))))
+    if random.random() < 0.3 and shape[0] > shape[1]:
+        shape[1] *= random.uniform(0.35, 0.7)
+        length = min(1.4 * length, 150)
     width, height = np.maximum(shape * length / shape.max(), 4).astype(int).tolist()
     smoothing = cv2.INTER_AREA if length < shape.max() else cv2.INTER_LINEAR
     fish = cv2.resize(cutout.pixels[:, :: random.choice((-1, 1))], (width, height), interpolation=smoothing)
+    if random.random() < 0.35 and length > 12:
+        side = int(np.hypot(width, height)) + 2
+        matrix = cv2.getRotationMatrix2D((width / 2, height / 2), random.normal(0, 30), 1)
+        matrix[:, 2] += (side - width) / 2, (side - height) / 2
+        turned = cv2.warpAffine(fish, matrix, (side, side), borderValue=(*cv2.mean(fish)[:3], 0))
+        left, top, across, down = cv2.boundingRect((turned[..., 3] > 0.05).astype(np.uint8))
+        if min(across, down) >= 4:
+            fish = turned[top : top + down, left : left + across].copy()
+    return fish
+
+
+def paste_fish(patch: Patch, cutout: Cutout, random: np.random.Generator) -> None:
+    """Add a fish as murky water would show it. Some go into the scenery as well, or only there, as ghosts."""
+    fish = _posed(cutout, random)
+    height, width = fish.shape[:2]
     x, y = random.integers(4, SIDE - 4, 2).tolist()
     if len(patch.boxes) and random.random() < 0.25:  # Touching another fish.
         other = patch.boxes[random.integers(len(patch.boxes))]

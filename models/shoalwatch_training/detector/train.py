@@ -16,7 +16,7 @@ from shoalwatch_agent.evaluation.labels import labelled_videos
 from shoalwatch_agent.evaluation.matching import judge
 from shoalwatch_models.bundle import WEIGHTS, DetectorManifest, load_bundle
 from shoalwatch_sync.errors import InputError
-from shoalwatch_training.detector.clutter import add_particles, add_plant, sway
+from shoalwatch_training.detector.clutter import add_particles, add_plant, add_weed, sway
 from shoalwatch_training.detector.cutouts import cut_out
 from shoalwatch_training.detector.footage import Example, Footage, read_footage
 from shoalwatch_training.detector.loss import TARGETS, assign, detection_loss
@@ -57,7 +57,7 @@ class _Batches:
 
     def _patch(self, example: Example, random: np.random.Generator) -> Patch:
         patch = cut_patch(example, random)
-        for clutter, chance in ((add_plant, 0.25), (add_plant, 0.1), (sway, 0.25), (add_particles, 0.12)):
+        for clutter, chance in ((add_weed, 0.25), (add_plant, 0.2), (sway, 0.2), (add_particles, 0.12)):
             if random.random() < chance:
                 clutter(patch, random)
         if self._cutouts and random.random() < 0.55:

@@ -24,6 +24,8 @@ def augment(stored: Pixels, other: Pixels, size: int, context: float, random: np
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     stretch = np.exp(random.normal(0.03, 0.13) + random.normal(0, 0.06, 2)) * (random.choice((-1, 1)), 1)
     linear, shift = turn * stretch * length * context / size, random.normal(0, 0.05 * length, 2)
+    if random.random() < 0.1:  # The detector has boxed only part of a near fish.
+        linear, shift = linear * random.uniform(0.5, 0.8), random.normal(0, 0.13 * length, 2)
     crop = _view(stored, linear, shift, size)
     if random.random() < 0.35:
         centre = size / 2 - np.linalg.solve(linear, shift)

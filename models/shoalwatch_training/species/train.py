@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 BACKBONE = "timm/resnet18.a1_in1k"
 _CROP = CropPreprocessing(size=64, context=1.2)
 _BATCH = 64
-_MARGIN = 0.5
+_MARGIN = 0.25
 _HOLD_OUT_ONE_IN = 8
 
 
@@ -47,7 +47,7 @@ def label_for(name: str) -> Label:
 def _chances(crops: Sequence[Crop]) -> Floats:
     """Rare species and short trajectories are drawn more often than their share."""
     sizes = Counter((crop.species, crop.group) for crop in crops)
-    weights = np.array([sizes[crop.species, crop.group] ** -0.5 * (2 if crop.from_video else 1) for crop in crops])
+    weights = np.array([sizes[crop.species, crop.group] ** -0.5 * (3 if crop.from_video else 1) for crop in crops])
     classes = np.unique([crop.species for crop in crops], return_inverse=True)[1]
     weights *= np.bincount(classes, weights)[classes] ** -0.6
     return np.asarray(weights.cumsum() / weights.sum())
@@ -129,9 +129,12 @@ def train_species(
 
     def loss(random: np.random.Generator, use_held_out: bool) -> torch.Tensor:
         pixels, classes = draw(random, use_held_out)
+        share = float(random.beta(0.15, 0.15))  # Mixup: one batch in a few is a visible blend of two fish.
         with low_precision():
-            logits = model(pixels)
-        return functional.cross_entropy(logits.float() + head_start, classes, label_smoothing=0.02)
+            logits = model(torch.lerp(pixels.roll(1, 0).float(), pixels.float(), share))
+        wanted = functional.one_hot(classes, len(names)).float()
+        wanted = torch.lerp(wanted.roll(1, 0), wanted, share)
+        return functional.cross_entropy(logits.float() + head_start, wanted, label_smoothing=0.01)
 
     def calibrate(average: torch.nn.Module) -> list[float]:
         if len(held_out) < 50:
@@ -142,7 +145,7 @@ def train_species(
         best = minimize_scalar(lambda heat: functional.cross_entropy(logits / heat, classes).item(), bounds=(0.5, 4))
         return [round(float(best.x), 3)]
 
-    (temperature,) = fit(model, Schedule(steps, 1e-3, seed, checkpoint), loss, calibrate)
+    (temperature,) = fit(model, Schedule(steps, 1.2e-3, seed, checkpoint), loss, calibrate)
     labels = [label_for(name) for name in names]
     table = "\n".join(f"| {label.name} | {label.rank} | {counts[label.name]:,} |" for label in labels)
     card = f"""

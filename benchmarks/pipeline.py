@@ -1,0 +1,40 @@
+"""All of `analyse` against the OpenCV pipeline, in processor time per frame.
+
+    pipeline.py PEER_COMMAND...
+
+The peer takes videos as arguments, and prints JSON with `frames`, and milliseconds a frame for `decode` and `opencv`.
+Neither side's figure counts its imports. The last column does: it is a whole `shoalwatch analyse` process.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+
+from common import cpu_s, data_folder, shoalwatch
+
+CASES = {"reef/val": "reef", "unlabelled/murky-school-1080p.mp4": "reef", "coast/val": "reef", "seagrass/val": "reef"}
+
+
+def main(peer: list[str]) -> None:
+    from shoalwatch_agent.video.files import find_videos
+
+    print("| Footage | Decoding ms | OpenCV ms | Shoalwatch ms | Ratio | Shoalwatch ms with start-up |")
+    print("|---|---|---|---|---|---|")
+    for name, profile in CASES.items():
+        videos = find_videos([data_folder() / name])
+        theirs = json.loads(subprocess.check_output([*peer, *videos]))
+        with tempfile.TemporaryDirectory() as out:
+            arguments = "analyse", *videos, "--out", out, "--profile", profile
+            ours = cpu_s(partial(shoalwatch, *arguments)) / theirs["frames"] * 1000
+            before = os.times()
+            subprocess.run([sys.executable, "-m", "shoalwatch", *arguments], check=True, capture_output=True)
+            whole = (sum(os.times()[2:4]) - sum(before[2:4])) / theirs["frames"] * 1000
+        figures = f"{theirs['decode']:.2f} | {theirs['opencv']:.2f} | {ours:.2f} | {theirs['opencv'] / ours:.1f}x"
+        print(f"| `{name}` | {figures} | {whole:.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or sys.exit(__doc__))

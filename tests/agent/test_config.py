@@ -1,0 +1,68 @@
+import pytest
+
+from shoalwatch_agent.service.config import AgentConfig
+from shoalwatch_sync.collector import CollectorConfig
+from shoalwatch_sync.config import _keys, read_config
+from shoalwatch_sync.errors import InputError
+from support import ROOT
+
+EXAMPLES = ROOT / "firmware_config"
+SMALLEST = '[device]\nid = "a"\n[uplink]\nurl = "mqtt://127.0.0.1"\n[[cameras]]\nsource = "clips"\n'
+
+
+@pytest.fixture
+def read(tmp_path):
+    def written(text):
+        (tmp_path / "agent.toml").write_bytes(text.encode())
+        return read_config(tmp_path / "agent.toml", AgentConfig)
+
+    return written
+
+
+def test_the_examples_load():
+    assert read_config(EXAMPLES / "agent.toml", AgentConfig).cameras[0].id == "cam1"
+    assert read_config(EXAMPLES / "collector.toml", CollectorConfig).broker.ca == EXAMPLES / "ca.pem"
+
+
+def test_the_reference_names_every_setting_with_its_default(read):
+    text = (EXAMPLES / "agent-reference.toml").read_text()
+    for *_, key in _keys(AgentConfig):
+        assert f"\n{key} = " in text.replace("# ", "") or f"{key}]" in text, key
+    own = {"device": {"id"}, "uplink": {"url"}, "cameras": {0: {"source"}}}
+    assert read(text).model_dump(exclude=own) == read(SMALLEST).model_dump(exclude=own)
+
+
+def test_a_file_saved_on_windows_reads_the_same_with_paths_beside_it(read, tmp_path):
+    assert read("\ufeff" + SMALLEST.replace("\n", "\r\n")) == read(SMALLEST)
+    assert read(SMALLEST).cameras[0].source == tmp_path / "clips"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SMALLEST + 'profle = "reef"', r"cameras\[1\].profle is not a setting; the nearest valid one is profile"),
+        (SMALLEST + 'background = "gmm"', "the nearest valid one is cameras.detection.background"),
+        (SMALLEST + 'profile = "Tnak"', "the nearest to 'Tnak' is 'tank'"),
+        (SMALLEST.replace("[uplink]", "[uplnk]"), "uplnk is not a setting; the nearest valid one is uplink"),
+        (SMALLEST + '[site]\ntimezone = "Taipei"', "site.timezone: 'Taipei' is not a time zone"),
+        (SMALLEST + "[cameras.detection]\nmasks = [[0, 0, 160, 12]]", r"masks\[1\]\[3\]"),
+        (SMALLEST.replace('"a"', '"a/#"'), "device.id should be up to 64 letters"),
+        (SMALLEST.replace("127.0.0.1", "central.example.org"), "not encrypted"),
+        (SMALLEST + '[[cameras]]\nsource = "more"', "an id of its own"),
+        (SMALLEST + "".join(f'[[cameras]]\nid = "{n}"\nsource = "x"\n' for n in range(16)), "limit of 16 cameras"),
+        (SMALLEST + "id = cam1", "not valid TOML.*line 7|end of document"),
+        pytest.param(SMALLEST + "#" * 1_000_000, "limit of 1 MB", id="huge"),
+    ],
+)
+def test_a_wrong_setting_is_explained(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "change", [("127.0.0.1", "user:hunter2@127.0.0.1"), ("clips", "rtsp://user:hunter2@127.0.0.1")]
+)
+def test_an_error_never_repeats_a_password(read, change):
+    with pytest.raises(InputError) as error:
+        read(SMALLEST.replace(*change))
+    assert "hunter2" not in str(error.value)

@@ -1,0 +1,160 @@
+import os
+from datetime import UTC, datetime
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shoalwatch_agent.video.files import VideoError, VideoFile, find_videos
+from shoalwatch_agent.video.frames import working_size
+from shoalwatch_agent.video.start_time import start_time
+from support import film
+
+ORANGE = (30, 120, 220)
+
+
+def encode(path, codec="libx264", pixel_format="yuv420p", size=(96, 64), ticks=range(40), rotation=0):
+    """Grey noise, with an orange top left quarter. Ticks are tenths of a second."""
+    random = np.random.default_rng(0)
+    with av.open(path, "w") as container:
+        stream = container.add_stream(codec, 10, {"g": "10", "qmax": "8"})
+        stream.width, stream.height, stream.pix_fmt = *size, pixel_format
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for tick in ticks:
+            image = random.integers(40, 70, (size[1], size[0], 3), np.uint8)
+            image[: size[1] // 2, : size[0] // 2] = ORANGE
+            frame = av.VideoFrame.from_ndarray(image, "bgr24")
+            frame.pts, frame.time_base = tick, Fraction(1, 10)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixel_format", "size"),
+    [
+        ("a.mp4", "libx264", "yuv420p", (330, 202)),
+        ("a.mp4", "libx264", "yuv420p10le", (96, 64)),
+        ("a.mp4", "libx264", "yuv444p", (97, 65)),
+        ("a.avi", "mjpeg", "yuvj422p", (96, 64)),
+        ("a.mkv", "ffv1", "bgr0", (101, 63)),
+        ("a.h264", "libx264", "yuv420p", (96, 64)),
+        ("a.mp4", "mpeg4", "yuv420p", (1922, 1082)),
+    ],
+)
+def test_any_format_gives_the_same_colours_and_times(tmp_path, name, codec, pixel_format, size):
+    video = VideoFile(encode(tmp_path / name, codec, pixel_format, size, range(5)))
+    frames = list(video.frames())
+    assert [frame.time_s for frame in frames] == pytest.approx([0, 0.1, 0.2, 0.3, 0.4])
+    assert frames[0].source_size == size
+    assert frames[0].picture.to_bgr()[10, 10].tolist() == pytest.approx(ORANGE, abs=6)
+    assert video.losses == []
+
+
+@pytest.mark.parametrize(
+    ("degrees", "size", "corner"), [(90, (64, 96), (-9, 9)), (180, (96, 64), (-9, -9)), (-90, (64, 96), (9, -9))]
+)
+def test_rotation_is_applied(tmp_path, degrees, size, corner):
+    frame = next(VideoFile(encode(tmp_path / "a.mp4", rotation=degrees)).frames())
+    assert frame.source_size == size == frame.picture.y.shape[::-1]
+    assert frame.picture.to_bgr()[corner].tolist() == pytest.approx(ORANGE, abs=8)
+
+
+def test_gaps_are_kept_unless_the_rate_is_given(tmp_path):
+    path = encode(tmp_path / "a.mkv", ticks=[*range(20), *range(70, 90)])
+    video = VideoFile(path)
+    assert [frame.time_s for frame in video.frames()][19:21] == pytest.approx([1.9, 7.0])
+    assert video.losses == ["the timestamps have gaps of up to 5.1 s"]
+    assert [frame.time_s for frame in VideoFile(path, fps=5).frames()][19:21] == pytest.approx([3.8, 4.0])
+
+
+def test_joined_recordings_keep_time_rising_through_a_change_of_size(tmp_path):
+    parts = encode(tmp_path / "a.ts"), encode(tmp_path / "b.ts", size=(192, 128))
+    (tmp_path / "both.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    frames = list(VideoFile(tmp_path / "both.ts").frames())
+    assert len(frames) == 80
+    assert (np.diff([frame.time_s for frame in frames]) > 0).all()
+    assert (frames[0].source_size, frames[-1].source_size) == ((96, 64), (192, 128))
+    assert frames[0].picture.y.shape == frames[-1].picture.y.shape
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixels"),
+    [("a.mp4", "libx264", "yuv420p"), ("a.avi", "mjpeg", "yuvj420p"), ("a.flv", "flv", "yuv420p")],
+)
+def test_a_damaged_file_gives_what_it_can_and_says_what_was_lost(tmp_path, name, codec, pixels):
+    path = encode(tmp_path / name, codec, pixels, (320, 240), range(80))
+    content = bytearray(path.read_bytes())
+    middle, length = len(content) // 2, len(content) // 12
+    content[middle : middle + length] = bytes(length)
+    path.write_bytes(content)
+    video = VideoFile(path)
+    assert 55 <= len(list(video.frames())) < 80
+    assert video.losses
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.avi", "libx264"), ("a.flv", "libx264"), ("a.mkv", "libx264")])
+def test_a_cut_file_says_that_it_ends_early(tmp_path, name, codec):
+    path = encode(tmp_path / name, codec, size=(320, 240), ticks=range(80))
+    os.truncate(path, path.stat().st_size * 6 // 10)
+    video = VideoFile(path)
+    assert 10 < len(list(video.frames())) < 70
+    assert "of the 8.0 s that it states" in video.losses[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.mp4", b""), ("a.mp4", b"no video" * 99), ("a.txt", b"1,2,3\n" * 999), ("gone.mp4", None)]
+)
+def test_an_unreadable_file_is_named(tmp_path, name, content):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(VideoError, match=name):
+        list(VideoFile(tmp_path / name).frames())
+
+
+def test_a_frame_past_the_limit_is_refused(tmp_path):
+    with pytest.raises(VideoError, match="limit of 8192"):
+        VideoFile(encode(tmp_path / "a.mkv", "ffv1", size=(8200, 16), ticks=[0]))
+
+
+def test_folders_are_searched_for_videos_with_any_name(tmp_path):
+    wanted = [film(tmp_path / name, 1) for name in ("a b#é.MP4", "day/http:x.mp4")]
+    for name in ("._a.mp4", "labels.csv", "a.overlay.mp4"):
+        (tmp_path / name).touch()
+    assert find_videos([tmp_path, wanted[0]]) == wanted
+    assert [len(list(VideoFile(path).frames())) for path in wanted] == [10, 10]
+
+
+@given(st.integers(1, 8192), st.integers(1, 8192))
+def test_working_size_is_even_and_bounded(width, height):
+    across, down = working_size(width, height, 129600)
+    assert across % 2 == down % 2 == 0
+    assert across * down <= 129600 or min(across, down) == 16
+
+
+@pytest.mark.parametrize(
+    ("name", "created", "given", "zone", "expected"),
+    [
+        ("201103090650-0a35_0", None, None, "Asia/Taipei", ("2011-03-08T22:50:00", "name", False)),
+        ("201103090650-0a35_0", None, None, None, ("2011-03-09T06:50:00", "name", True)),
+        ("cam1_2024-06-01_09-30-15", "2020-01-01T00:00:00Z", None, "UTC", ("2024-06-01T09:30:15", "name", False)),
+        ("20240601T093015Z", None, None, "Asia/Taipei", ("2024-06-01T09:30:15", "name", False)),
+        ("Video 2024-06-01 at 09.30.15 PM", None, None, "UTC", ("2024-06-01T21:30:15", "name", False)),
+        ("20241027_023000", None, None, "Europe/Berlin", ("2024-10-27T00:30:00", "name", True)),
+        ("209913990000", "2021-05-21T11:59:10.000000Z", None, None, ("2021-05-21T11:59:10", "metadata", False)),
+        ("GOPR0001", "1970-01-01T00:00:00Z", None, "UTC", ("2001-09-09T01:46:40", "modified", True)),
+        ("201103090650", None, "2024-06-01T09:30+08:00", None, ("2024-06-01T01:30:00", "option", False)),
+    ],
+)
+def test_start_time_and_its_source(tmp_path, name, created, given, zone, expected):
+    (path := tmp_path / f"{name}.mp4").touch()
+    os.utime(path, (1e9, 1e9))
+    start = start_time(path, created, given and datetime.fromisoformat(given), zone)
+    assert (start.utc, start.source, start.in_doubt) == (
+        datetime.fromisoformat(expected[0]).replace(tzinfo=UTC),
+        *expected[1:],
+    )

@@ -1,0 +1,127 @@
+"""The agent, the collector and the demo, as processes."""
+
+import json
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, suppress
+
+import pytest
+
+from support import ROOT, SHOALWATCH, film, program, shoalwatch, table, wait_for
+
+
+def rows(path, sql):
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as connection:
+        return connection.execute(sql).fetchall()
+    return []
+
+
+def dump(path):
+    with closing(sqlite3.connect(path)) as connection:
+        return list(connection.iterdump())
+
+
+def test_every_committed_record_survives_kills_of_agent_broker_and_collector(tmp_path, mosquitto, spawn):
+    (tmp_path / "agent.toml").write_text(
+        f'[device]\nid = "reef"\ndata_dir = "edge"\n[uplink]\nurl = "{mosquitto.url}"\n'
+        '[[cameras]]\nsource = "footage"\nclip_s = 10\nfps = 0.5\n'
+    )
+    for seed in range(4):
+        film(tmp_path / f"footage/{seed}.mp4", 60, seed=seed)
+    edge, master = tmp_path / "edge/edge.db", tmp_path / "master.db"
+    agent_command = [*SHOALWATCH, "agent", "run", "--config", tmp_path / "agent.toml", "--exit"]
+    collector_command = [*SHOALWATCH, "collector", "--broker", mosquitto.url, "--db", master]
+
+    def arrived():
+        return len(rows(master, "SELECT id FROM clips"))
+
+    def kill(process):
+        process.send_signal(signal.SIGKILL)
+        process.wait()
+
+    agent = spawn(agent_command)
+    wait_for(lambda: len(rows(edge, "SELECT seq FROM outbox")) > 20)
+    kill(agent)
+    assert len(rows(edge, "SELECT seq FROM outbox")) < 482
+    agent, collector = spawn(agent_command), spawn(collector_command)
+    wait_for(lambda: len(rows(edge, "SELECT seq FROM outbox")) > 60)
+    agent.send_signal(signal.SIGSTOP)  # Held between steps, so that each kill is sure to come mid-run.
+    mosquitto.start()
+    for victim in ("broker", "collector", "agent"):
+        before = arrived()
+        agent.send_signal(signal.SIGCONT)
+        wait_for(lambda before=before: arrived() > before)
+        kill({"broker": mosquitto.process, "collector": collector, "agent": agent}[victim])
+        assert arrived() < 480
+        if victim == "broker":
+            mosquitto.start()
+        elif victim == "collector":
+            collector = spawn(collector_command)
+        else:
+            agent = spawn(agent_command)
+    assert agent.wait(120) == 0
+
+    committed = [json.loads(body) for (body,) in rows(edge, "SELECT body FROM outbox")]
+    clips = sorted((record["id"],) for record in committed if record["kind"] == "clip")
+    assert len(clips) == 480
+    assert rows(master, "SELECT id FROM clips ORDER BY id") == clips
+    assert rows(master, "SELECT count(*) FROM records") == [(len(committed),)]
+    assert rows(master, "SELECT sum(clips) FROM hourly_effort") == [(480,)]
+    collector.terminate()
+    assert collector.wait(20) == 0
+
+
+def test_the_26_reef_files_give_26_clips_however_often_they_run(data, tmp_path):
+    command = "demo", data / "reef/val", "--db", (master := tmp_path / "master.db"), "--exit"
+    shoalwatch(*command)
+    first = dump(master)
+    assert len(table(shoalwatch("export", "clips", "--db", master).stdout)) == 26
+    counts = table(shoalwatch("export", "counts", "--db", master).stdout)
+    assert any(row["species"] == "Dascyllus reticulatus" and int(row["max_n"]) > 1 for row in counts)
+    shoalwatch(*command)
+    assert dump(master) == first
+    (tmp_path / "master.db.agent").rename(tmp_path / "lost")  # Now it analyses and sends everything again.
+    shoalwatch(*command)
+    assert dump(master) == first
+
+
+def test_a_corrected_zone_or_rate_replaces_a_clip_and_a_bad_file_stops_nothing(tmp_path):
+    video, master = film(tmp_path / "202406010930.mp4"), tmp_path / "master.db"
+    (tmp_path / "0-bad.mp4").write_text("no video")
+    assert "0-bad.mp4" in shoalwatch("demo", tmp_path, "--db", master, "--exit", code=1).stderr
+    shoalwatch("demo", video, "--db", master, "--exit", "--timezone", "Asia/Taipei", "--fps", 5)
+    (row,) = table(shoalwatch("export", "clips", "--db", master).stdout)
+    assert (row["start"], row["time_in_doubt"], row["duration_s"]) == ("2024-06-01T01:30:00Z", "false", "4.0")
+
+
+@pytest.mark.parametrize("how", ["wheel", "git"])
+def test_an_install_outside_the_checkout_runs_the_demo(tmp_path, how):
+    def run(*command):
+        done = subprocess.run(list(map(str, command)), cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    run(sys.executable, "-m", "venv", "env")
+    if how == "wheel":
+        run(sys.executable, "-m", "build", ROOT, "--outdir", "dist")  # By way of the source distribution.
+        package = next(tmp_path.glob("dist/*.whl"))
+    else:
+        program("git")
+        package = f"git+{ROOT.as_uri()}"
+    run("env/bin/pip", "install", "--no-compile", "--constraint", ROOT / "constraints.txt", package)
+
+    assert "ALERT" in run("env/bin/shoalwatch", "demo", "--db", "master.db", "--exit")
+    clips, alerts = (
+        table(run("env/bin/shoalwatch", "export", name, "--db", "master.db")) for name in ("clips", "alerts")
+    )
+    assert [row["view"] for row in clips] == ["clear"] * 3 + ["dark"] * 3 + ["clear"] * 2
+    assert int(clips[0]["max_n"]) >= 3
+    assert [bool(row["cleared"]) for row in alerts] == [True]
+    assert {row["simulated"] for row in clips + alerts} == {"true"}
+    assert next(tmp_path.glob("env/lib/*/site-packages/shoalwatch/firmware_config/agent.toml")).is_file()
+    refusal = subprocess.run(
+        ["env/bin/shoalwatch", "train", "species", ".", "--out", "x"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "pip install '.[train]'" in refusal.stderr

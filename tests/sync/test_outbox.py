@@ -1,0 +1,105 @@
+import json
+import random
+import sqlite3
+import zlib
+from contextlib import closing
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.outbox import Outbox
+from shoalwatch_sync.protocol import Ack, MessageError, pack_batch, to_ranges, unpack_batch
+from support import NOON, alert, analysis, clip
+
+
+def waiting(outbox, *keys):
+    return [tuple(json.loads(body)[key] for key in keys) for _, body in outbox.waiting(99)]
+
+
+def acknowledge(outbox, *ranges, generation="g", epoch=None):
+    outbox.acknowledge(
+        Ack(epoch=epoch or outbox.epoch, batch="b", generation=generation, stored=ranges, set_aside=[]), 100
+    )
+
+
+def test_alerts_go_first_and_acknowledgements_are_not_cumulative(outbox):
+    outbox.put([clip("p"), clip("q"), alert("x")])
+    assert waiting(outbox, "id") == [("x",), ("p",), ("q",)]
+    acknowledge(outbox, (3, 3))
+    acknowledge(outbox, (1, 3), epoch="another")
+    assert waiting(outbox, "id") == [("p",), ("q",)]
+
+
+def test_a_repeat_adds_nothing_and_a_change_is_a_revision(outbox):
+    outbox.put([clip(revision=4), clip(revision=4), clip(minute=5, revision=2)])
+    assert waiting(outbox, "revision") == [(4,), (5,)]
+
+
+def test_the_analysis_used_last_has_the_highest_revision(outbox):
+    outbox.put([analysis("a"), analysis("a"), analysis("b"), analysis("a")])
+    assert waiting(outbox, "id", "revision") == [("a", 0), ("b", 1), ("a", 2)]
+
+
+def test_a_new_master_gets_all_that_is_still_kept(outbox):
+    outbox.put([analysis(), clip("old")])
+    acknowledge(outbox, (1, 2))
+    outbox.put([clip("unsent")])
+    outbox.purge(200)
+    outbox.put([clip("recent")])
+    acknowledge(outbox, (4, 4))
+    acknowledge(outbox, generation="restored")
+    assert waiting(outbox, "id") == [("a",), ("unsent",), ("recent",)]
+
+
+def test_epoch_and_open_alerts_survive_a_restart(tmp_path):
+    with closing(Outbox(tmp_path)) as first:
+        first.put([alert("open"), alert("over"), alert("over", complete=True, cleared=NOON), alert("over")])
+    with closing(Outbox(tmp_path)) as second, closing(Outbox(tmp_path / "new")) as other:
+        assert first.epoch == second.epoch != other.epoch
+        assert second.open_alerts() == [alert("open")]
+
+
+def test_a_second_agent_on_the_same_folder_is_refused(outbox, tmp_path):
+    with pytest.raises(InputError, match="in use by another agent"):
+        Outbox(tmp_path / "edge")
+
+
+def test_a_newer_edge_database_is_refused(tmp_path):
+    Outbox(tmp_path).close()
+    with closing(sqlite3.connect(tmp_path / "edge.db", isolation_level=None)) as connection:
+        connection.execute("UPDATE _sqlite_migrations SET name = '9999'")
+    with pytest.raises(InputError, match="newer Shoalwatch"):
+        Outbox(tmp_path)
+
+
+@given(st.sets(st.integers(1, 40)))
+def test_ranges_name_exactly_their_numbers(numbers):
+    assert [n for first, last in to_ranges(numbers) for n in range(first, last + 1)] == sorted(numbers)
+
+
+@given(st.lists(st.tuples(st.integers(0, 14000), st.booleans()), max_size=80))
+def test_a_batch_fits_both_limits_and_comes_back_whole(shapes):
+    texts = [random.Random(size).randbytes(size).hex() if dense else "a" * 2 * size for size, dense in shapes]
+    payload, count = pack_batch("e", "b", [(number, json.dumps(text)) for number, text in enumerate(texts, 1)])
+    assert len(payload) <= 32_000
+    assert count >= min(len(texts), 1)
+    assert unpack_batch(payload).records == list(enumerate(texts[:count], 1))
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        b"",
+        b"plain",
+        zlib.compress(b"[]"),
+        zlib.compress(b"[" * 9999),
+        zlib.compress(b" " * 10**7),
+        pack_batch("e", "b", [])[0][:-2],
+    ],
+    ids=["empty", "not zlib", "no batch", "deep", "bomb", "cut"],
+)
+def test_a_bad_message_is_refused(payload):
+    with pytest.raises(MessageError):
+        unpack_batch(payload)
