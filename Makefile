@@ -23,6 +23,9 @@ train-setup: .venv/train
 # `benchmark` and `models` need SHOALWATCH_DATA; see docs/development.md.
 benchmark: .venv/dev build/peer/ready
 	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/tanks.py
+	$(BIN)/python benchmarks/welfare.py
+	$(BIN)/python benchmarks/alert_latency.py
 	$(BIN)/python benchmarks/kernels.py
 	$(BIN)/python benchmarks/pipeline.py build/peer/bin/python "$(PEER)"
 

@@ -12,7 +12,11 @@ DATA = data_folder()
 
 def evaluate(title: str, *arguments: object) -> None:
     report: dict[str, Any] = json.loads(shoalwatch("evaluate", *arguments, "--json"))
-    print(f"{title}:", ", ".join(f"{name} {value}" for name, value in report.items() if not isinstance(value, dict)), flush=True)
+    print(
+        f"{title}:",
+        ", ".join(f"{name} {value}" for name, value in report.items() if not isinstance(value, dict)),
+        flush=True,
+    )
 
 
 def videos(work: Path) -> None:
@@ -39,7 +43,9 @@ def enlarged(work: Path) -> None:
     for video, labels in labelled_videos([DATA / "coast/val"]):
         enlarge(video, folder / video.name)
         rows = zip(labels.frames, labels.tracks, labels.boxes * ((1920 / 360, 1080 / 202) * 2), strict=True)
-        (folder / f"{video.stem}.txt").write_text("".join(mot_row(frame, track, [*box, 1]) for frame, track, box in rows))
+        (folder / f"{video.stem}.txt").write_text(
+            "".join(mot_row(frame, track, [*box, 1]) for frame, track, box in rows)
+        )
     shoalwatch("analyse", folder, "--out", work / "large")
     evaluate("coast at 1080p", "detection", folder, work / "large")
 
@@ -47,7 +53,10 @@ def enlarged(work: Path) -> None:
 def given_boxes(work: Path, fps: int) -> None:
     (truth := work / f"{fps}-fps").mkdir()
     for path in sorted((DATA / "tracks").glob("*.txt")):
-        rows = [(divmod(int(frame) - 1, 60 // fps), rest) for frame, _, rest in (line.partition(",") for line in path.open())]
+        rows = [
+            (divmod(int(frame) - 1, 60 // fps), rest)
+            for frame, _, rest in (line.partition(",") for line in path.open())
+        ]
         (truth / path.name).write_text("".join(f"{kept + 1},{rest}" for (kept, skipped), rest in rows if not skipped))
         shoalwatch("track", truth / path.name, "--fps", fps, "--out", work / "linked" / path.name)
     evaluate(f"track at {fps} fps", "tracking", truth, work / "linked")

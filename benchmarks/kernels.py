@@ -1,4 +1,4 @@
-"""The ViBe kernel against OpenCV's MOG2 on the same grey frames, and the cost of naming one crop. One thread."""
+"""The ViBe kernel against OpenCV's MOG2 on the same grey frames, naming a crop, and density against SciPy."""
 
 from collections.abc import Callable
 from functools import partial
@@ -35,5 +35,32 @@ def main() -> None:
     print(f"Species: {seconds / len(fish) * 1000:.3f} ms a crop, one at a time, with cutting it out")
 
 
+def density() -> None:
+    """Ten seconds of keypoints, against SciPy on the same grid."""
+    import numpy as np
+    from scipy.stats import gaussian_kde
+
+    from shoalwatch_agent.tank.density import Density
+    from shoalwatch_agent.tank.home_range import home_range
+    from shoalwatch_agent.tank.points import read_points
+
+    table = read_points(data_folder() / "keypoints/dlc-8-danios-3.csv")
+    values = np.vstack([table.values(part) for part in table.parts if part.individual != "single"])
+    points = values[np.isfinite(values).all(1) & (values[:, 2] > 0.6), :2]
+    ours = home_range(points)
+    assert ours
+    grid, areas = ours.density.grid, []
+
+    def by_scipy() -> None:
+        values = gaussian_kde(points.T)(np.reshape(np.meshgrid(*grid), (2, -1)))
+        areas[:] = Density(grid, values).isopleths([0.95, 0.5])[1]
+
+    theirs_s, ours_s = cpu_s(by_scipy, 1), cpu_s(lambda: [home_range(points) for _ in range(50)]) / 50
+    error = np.abs(np.divide((ours.home_area, ours.core_area), areas) - 1).max()
+    print(f"Home range of {len(points)} points: {ours_s * 1000:.2f} ms, SciPy {theirs_s * 1000:.0f} ms:", end=" ")
+    print(f"{theirs_s / ours_s:.0f}x, with areas within {error:.2%}")
+
+
 if __name__ == "__main__":
     main()
+    density()

@@ -15,7 +15,13 @@ from functools import partial
 
 from common import cpu_s, data_folder, shoalwatch
 
-CASES = {"reef/val": "reef", "unlabelled/murky-school-1080p.mp4": "reef", "coast/val": "reef", "seagrass/val": "reef"}
+CASES = {
+    "reef/val": "reef",
+    "unlabelled/murky-school-1080p.mp4": "reef",
+    "tank/zebrafish-8.avi": "tank",
+    "coast/val": "reef",
+    "seagrass/val": "reef",
+}
 
 
 def main(peer: list[str]) -> None:

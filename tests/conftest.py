@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 from shoalwatch_sync.broker import free_port
 from shoalwatch_sync.master.database import open_master
 from shoalwatch_sync.outbox import Outbox
-from support import lacking, program, wait_for
+from support import Webhook, lacking, program, wait_for
 
 cv2.setNumThreads(1)
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # Training threads crawl when they share a core.
@@ -79,3 +79,9 @@ class Mosquitto:
 def mosquitto(tmp_path, spawn):
     """A real broker on loopback, not yet started."""
     return Mosquitto(tmp_path, spawn)
+
+
+@pytest.fixture
+def webhook():
+    with closing(Webhook()) as hook:
+        yield hook

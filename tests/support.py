@@ -3,6 +3,7 @@
 import csv
 import importlib.util
 import io
+import json
 import os
 import shutil
 import subprocess
@@ -10,12 +11,14 @@ import sys
 import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import numpy as np
 import pytest
 
-from shoalwatch.simulator import Reef
+from shoalwatch.simulation.reef import Reef
 from shoalwatch_agent.clips import ClipBoxes
 from shoalwatch_agent.origin import Origin
 from shoalwatch_agent.pipeline import Pipeline
@@ -81,14 +84,14 @@ def frames_of(picture_at, seconds=None, fps=10, times=None):
         yield Frame(number, float(time_s), Picture.from_bgr(image), image.shape[1::-1])
 
 
-def analysed(frames, start=AT_NOON, site=None, watch=None, **camera):
+def analysed(frames, start=AT_NOON, site=None, lookout=None, **camera):
     """The clips, the alerts and every reported box."""
     pipeline = Pipeline(CameraSettings(**camera), site or Site(), simulated=True)
     origin = Origin("source", "scene", start, pipeline.analysis, pipeline.deployment)
-    results = list(pipeline.run(frames, origin, watch, keep_boxes=True))
+    results = list(pipeline.run(frames, origin, lookout, keep_boxes=True))
     clips = [result for result in results if isinstance(result, ClipBoxes)]
     alerts = [result for result in results if isinstance(result, Alert)]
-    return [result.clip for result in clips], alerts, np.vstack([result.rows for result in clips])
+    return [result.clip for result in clips], alerts, np.vstack([result.rows[:, :8] for result in clips])
 
 
 _ORIGIN = {"analysis": "a", "deployment": "d", "camera": "cam1", "time_source": "name", "time_in_doubt": False}
@@ -135,3 +138,34 @@ def deliver(master, *entries, device="reef"):
 def query(master, sql):
     with master.connect() as connection:
         return [tuple(row) for row in connection.exec_driver_sql(sql)]
+
+
+class Webhook:
+    """A real HTTP server on loopback, which keeps what it is sent. Set `status` to make it fail."""
+
+    def __init__(self):
+        self.received, self.refused, self.status, hook = [], 0, 200, self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                body, status = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), hook.status
+                if status == 200:
+                    hook.received.append(body | {"at": time.monotonic(), "path": self.path})
+                hook.refused += status != 200
+                self.send_response(status)
+                self.end_headers()
+
+            def log_message(self, *_):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"json://127.0.0.1:{self._server.server_port}/"
+        Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def titles(self, count):
+        wait_for(lambda: len(self.received) >= count)
+        return [message["title"] for message in self.received]
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()

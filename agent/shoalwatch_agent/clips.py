@@ -10,10 +10,12 @@ from shoalwatch_agent.arrays import Floats
 from shoalwatch_agent.origin import Origin
 from shoalwatch_agent.settings import WINDOW_S
 from shoalwatch_agent.species.voting import Verdict
+from shoalwatch_agent.tank.home_range import mean_angle
+from shoalwatch_agent.tank.metrics import MAP_CELLS
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.view import Sample, summarise
-from shoalwatch_agent.windows import ClosedWindow, prevailing
-from shoalwatch_sync.records import ALL_FISH, Clip, Sighting, SpeciesCount, View, Window
+from shoalwatch_agent.windows import KEYPOINTS, ClosedWindow, prevailing
+from shoalwatch_sync.records import ALL_FISH, Clip, FeedingPhase, Sighting, SpeciesCount, TankSummary, View, Window
 
 _CERTAINTY_BANDS = (0.7, 0.9)
 
@@ -24,7 +26,11 @@ class ClipBoxes:
 
     clip: Clip
     rows: Floats
-    """Frame, time since the video began, track, left, top, width, height, certainty; by frame, then track."""
+    """Frame, time since the video began, track, left, top, width, height and a `Presence`'s other columns; in order."""
+
+    @property
+    def keypoints(self) -> Floats:
+        return self.rows[:, 3:][:, KEYPOINTS]
 
 
 @dataclass
@@ -50,46 +56,31 @@ class ClipBuilder:
     def __init__(self, origin: Origin, offset_s: int, keep_boxes: bool) -> None:
         self.offset_s = offset_s
         self.stays: dict[int, _Stay] = {}
+        self.density: defaultdict[FeedingPhase, Floats] = defaultdict(lambda: np.zeros((MAP_CELLS, MAP_CELLS)))
         self._origin, self._keep_boxes = origin, keep_boxes
         self._windows: list[Window] = []
         self._times_s: list[Floats] = []
         self._observed_s: list[Floats] = []
-        self._rows: list[Floats] = [np.zeros((0, 8))]
+        self._rows: list[Floats] = []
         self._samples: list[Sample] = []
         self._view_s: Counter[View] = Counter()
         self._first_frame = self._frames = self._dropped = self._damaged = 0
 
-    def add(self, window: ClosedWindow, is_last: bool) -> None:
-        start_s = window.index * WINDOW_S - self.offset_s
-        self._windows += map(_missing_window, range(len(self._windows) * WINDOW_S, start_s, WINDOW_S))
-        in_view = np.zeros(len(window.times_s), int)
-        for track, frames, boxes in window.presences:
-            in_view[frames] += 1
+    def add(self, window: ClosedWindow, record: Window) -> None:
+        self._windows += [
+            *map(_missing_window, range(len(self._windows) * WINDOW_S, int(record.start_s), WINDOW_S)),
+            record,
+        ]
+        for track, frames, _ in window.presences:
             self.stays.setdefault(track.number, _Stay(track.number)).extend(track, frames + self._frames)
-            if self._keep_boxes:
-                who = np.full(len(frames), track.number)
-                self._rows.append(np.column_stack([window.numbers[frames], window.times_s[frames], who, boxes]))
-        observed_s = float(window.observed_s.sum())
-        self._windows.append(
-            Window(
-                start_s=start_s,
-                end_s=round(min(window.end_s - self.offset_s, start_s + WINDOW_S), 3)
-                if is_last
-                else start_s + WINDOW_S,
-                observed_s=round(min(observed_s, WINDOW_S), 3),
-                view=window.view,
-                fish=round(float(in_view @ window.observed_s) / observed_s, 3) if observed_s else None,
-                max_n=int(in_view.max()) if observed_s else None,
-                activity=None if window.activity is None else round(window.activity, 5),
-                measures=summarise(window.samples, window.damaged / len(in_view)),
-            )
-        )
+        if self._keep_boxes:
+            self._rows += map(window.rows, window.presences)
         self._times_s.append(window.times_s - self.offset_s)
         self._observed_s.append(window.observed_s)
         self._samples += window.samples
         self._view_s += window.view_s
         self._first_frame = self._first_frame or int(window.numbers[0])
-        self._frames += len(in_view)
+        self._frames += len(window.times_s)
         self._dropped += window.dropped
         self._damaged += window.damaged
 
@@ -121,10 +112,23 @@ class ClipBuilder:
             species=[_count(*key, groups[key], times_s, observed_s) for key in sorted(groups, key=lambda key: key[0])],
             sightings=[_sighting(self.stays[number], verdict, times_s) for number, verdict in verdicts.items()],
             windows=self._windows,
+            tank=self._tank_summary() if self.density else None,
             **origin.record_fields(),
         )
-        rows = np.concatenate(self._rows)
+        rows = np.concatenate(self._rows or [np.zeros((0, 8))])
         return ClipBoxes(clip, rows[np.lexsort((rows[:, 2], rows[:, 0]))])
+
+    def _tank_summary(self) -> TankSummary:
+        angles = [window.tank.wip for window in self._windows if window.tank and window.tank.wip is not None]
+        mean_wip = mean_angle(angles)
+        return TankSummary(
+            density={
+                phase: (1000 * cells / cells.sum()).round().tolist()
+                for phase, cells in self.density.items()
+                if cells.any()
+            },
+            mean_wip=None if mean_wip is None else round(mean_wip, 3),
+        )
 
 
 def _missing_window(start_s: int) -> Window:

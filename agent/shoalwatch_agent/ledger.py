@@ -7,10 +7,13 @@ from shoalwatch_agent.clips import ClipBoxes, ClipBuilder
 from shoalwatch_agent.origin import Origin
 from shoalwatch_agent.settings import WINDOW_S, CameraSettings
 from shoalwatch_agent.species.voting import Verdict, Voter
+from shoalwatch_agent.tank.metrics import TankMeter
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.video.frames import Picture
 from shoalwatch_agent.view import PERSISTS_S
-from shoalwatch_agent.windows import FrameNote, close_window
+from shoalwatch_agent.welfare.lookout import Lookout
+from shoalwatch_agent.windows import ClosedWindow, FrameNote, close_window
+from shoalwatch_sync.records import Alert, TankMetrics
 
 _LAG_S = PERSISTS_S
 """A window closes this long after its end. By then its view is settled, and a missing fish is back or lost."""
@@ -21,12 +24,26 @@ def _window_of(note: FrameNote) -> int:
 
 
 class Ledger:
-    def __init__(self, origin: Origin, camera: CameraSettings, voter: Voter | None, keep_boxes: bool) -> None:
-        self._origin, self._camera, self._voter, self._keep_boxes = origin, camera, voter, keep_boxes
+    def __init__(
+        self,
+        origin: Origin,
+        camera: CameraSettings,
+        shape: tuple[int, ...],
+        voter: Voter | None,
+        lookout: Lookout,
+        keep_boxes: bool,
+    ) -> None:
+        self._origin, self._camera, self._voter, self._lookout, self._keep_boxes = (
+            origin,
+            camera,
+            voter,
+            lookout,
+            keep_boxes,
+        )
+        self._meter = TankMeter(camera.tank, shape) if camera.profile == "tank" else None
         self._notes: list[FrameNote] = []
         self._tracks: dict[int, Track] = {}
         self._clip: ClipBuilder | None = None
-        self._usual_step_s = 1 / (camera.fps or 25)
         self._steps_s: list[float] = []
 
     def saw(self, tracks: Sequence[Track], picture: Picture) -> None:
@@ -35,35 +52,49 @@ class Ledger:
         if self._voter:
             self._voter.offer(tracks, picture)
 
-    def note(self, note: FrameNote) -> Iterator[ClipBoxes]:
+    def note(self, note: FrameNote) -> Iterator[Alert | ClipBoxes]:
         self._notes.append(note)
         while note.time_s >= (_window_of(self._notes[0]) + 1) * WINDOW_S + _LAG_S:
-            yield from self._close_window()
+            yield from self._close()
 
-    def finish(self) -> Iterator[ClipBoxes]:
+    def finish(self) -> Iterator[Alert | ClipBoxes]:
         while self._notes:
-            yield from self._close_window()
+            yield from self._close()
 
-    def _close_window(self) -> Iterator[ClipBoxes]:
-        index, clip_s = _window_of(self._notes[0]), self._camera.clip_s
-        notes = list(takewhile(lambda note: _window_of(note) == index, self._notes))
-        del self._notes[: len(notes)]
-        self._steps_s = [*self._steps_s, *(note.step_s for note in notes if note.step_s < float("inf"))][-15:]
-        usual_step_s = sorted(self._steps_s)[(len(self._steps_s) - 1) // 2] if self._steps_s else self._usual_step_s
-        confirmed = [track for track in self._tracks.values() if track.confirmed(self._camera.tracking.least_certainty)]
-        window = close_window(index, notes, confirmed, usual_step_s)
-        if self._voter:
+    def _close(self) -> Iterator[Alert | ClipBoxes]:
+        window, clip_s, voter = self._next_window(), self._camera.clip_s, self._voter
+        clip = self._clip or ClipBuilder(self._origin, window.index * WINDOW_S // clip_s * clip_s, self._keep_boxes)
+        record = window.as_record(clip.offset_s, is_last=not self._notes)
+        if self._meter:
+            metrics, cells = self._meter.measure(window)
+            phase = self._camera.tank.feeding_phase(self._origin.start.local((window.index + 0.5) * WINDOW_S).time())
+            clip.density[phase] += cells
+            tank = TankMetrics(feeding=phase, **metrics)
+            state, alerts = self._lookout.check_window(
+                record.model_copy(update={"tank": tank}), clip.offset_s, self._origin
+            )
+            record = record.model_copy(update={"tank": tank.model_copy(update={"welfare": state})})
+            yield from alerts
+        if voter:
             for presence in window.presences:
-                self._voter.vote(presence.track)
-
-        clip = self._clip or ClipBuilder(self._origin, index * WINDOW_S // clip_s * clip_s, self._keep_boxes)
-        clip.add(window, is_last=not self._notes)
+                voter.vote(presence.track)
+        clip.add(window, record)
         ends = not self._notes or _window_of(self._notes[0]) * WINDOW_S >= clip.offset_s + clip_s
         self._clip = None if ends else clip
         if ends:
-            yield clip.finish(self._voter.verdict if self._voter else lambda _: Verdict())
+            yield clip.finish(voter.verdict if voter else lambda _: Verdict())
+        self._forget_before((window.index + 1) * WINDOW_S)
 
-        end_s = (index + 1) * WINDOW_S
+    def _next_window(self) -> ClosedWindow:
+        index = _window_of(self._notes[0])
+        notes = list(takewhile(lambda note: _window_of(note) == index, self._notes))
+        del self._notes[: len(notes)]
+        self._steps_s = [*self._steps_s, *(note.step_s for note in notes if note.step_s < float("inf"))][-15:]
+        steps_s = sorted(self._steps_s) or [1 / (self._camera.fps or 25)]
+        confirmed = [track for track in self._tracks.values() if track.confirmed(self._camera.tracking.least_certainty)]
+        return close_window(index, notes, confirmed, steps_s[(len(steps_s) - 1) // 2], self._camera.tank.fish)
+
+    def _forget_before(self, end_s: float) -> None:
         self._tracks = {number: track for number, track in self._tracks.items() if track.times_s[-1] >= end_s - _LAG_S}
         for track in self._tracks.values():
             track.forget_before(end_s)

@@ -1,11 +1,11 @@
 """Frames in, records out. Nothing here touches a network, a database or the wall clock."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from importlib.metadata import version
 from itertools import chain, pairwise
 
-from shoalwatch_agent.blindness import BlindnessWatch
+from shoalwatch_agent.activity import Activity
 from shoalwatch_agent.clips import ClipBoxes
 from shoalwatch_agent.detection.background import read_opening
 from shoalwatch_agent.detection.detector import Detector
@@ -13,19 +13,22 @@ from shoalwatch_agent.detection.masks import Masks
 from shoalwatch_agent.detection.network import FishNetwork
 from shoalwatch_agent.ledger import Ledger
 from shoalwatch_agent.origin import Origin
-from shoalwatch_agent.settings import CameraSettings, Site
+from shoalwatch_agent.settings import MOST_FISH, CameraSettings, Site
 from shoalwatch_agent.species.classifier import Classifier
 from shoalwatch_agent.species.voting import Voter, allowed_labels
+from shoalwatch_agent.tank.detector import TankDetector
+from shoalwatch_agent.tank.keypoint_model import KeypointModel
+from shoalwatch_agent.tank.outlines import MIDLINE
 from shoalwatch_agent.tracking.tracker import Tracker
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.frames import Frame
 from shoalwatch_agent.video.start_time import start_time
 from shoalwatch_agent.view import ViewMonitor
+from shoalwatch_agent.welfare.lookout import Lookout
 from shoalwatch_agent.windows import FrameNote
 from shoalwatch_models.bundle import SHIPPED
 from shoalwatch_sync.records import Alert, Analysis, Deployment, ModelVersion, digest_of
 
-MOST_FISH = 500
 _LINKING_SHARE, _STARTING_SHARE = 0.35, 0.7  # Of the least certainty: a faint box may continue a track, not start one.
 
 
@@ -37,24 +40,19 @@ class Pipeline:
         self._network = FishNetwork(camera.detection.model or SHIPPED / "detector") if camera.uses_network else None
         self._classifier = Classifier(camera.species.model or SHIPPED / "species") if camera.names_species else None
         self._allowed = allowed_labels(self._classifier, site.species) if self._classifier else None
+        self._keypoints = KeypointModel(camera.tank.keypoints_model) if camera.tank.keypoints_model else None
+        self.keypoint_names = (
+            self._keypoints.manifest.keypoints if self._keypoints else tuple(MIDLINE) * (camera.profile == "tank")
+        )
 
-        models = {
-            model.manifest.task: model.manifest.model_dump(mode="json")
-            for model in (self._network, self._classifier)
-            if model
-        }
-        unchanging = {"id": True, "lit_hours": True, "detection": {"model"}, "species": {"model"}}
-        settings = camera.model_dump(mode="json", include=set(CameraSettings.model_fields), exclude=unchanging)  # type: ignore[arg-type]
-        settings["site_species"] = None if site.species is None else sorted(site.species)
+        manifests = [model.manifest for model in (self._network, self._classifier, self._keypoints) if model]
+        settings = camera.result_changing() | {"site_species": None if site.species is None else sorted(site.species)}
         software = version("shoalwatch")
         self.analysis = Analysis(
-            id=digest_of([software, models, settings, simulated]),
+            id=digest_of([software, [manifest.model_dump(mode="json") for manifest in manifests], settings, simulated]),
             simulated=simulated,
             software=software,
-            models={
-                task: ModelVersion(**{key: model[key] for key in ModelVersion.model_fields})
-                for task, model in models.items()
-            },
+            models={m.task: ModelVersion(name=m.name, version=m.version, sha256=m.sha256) for m in manifests},
             settings=settings,
         )
         place = {"camera": camera.id, "profile": camera.profile, "site": site.name, "simulated": simulated}
@@ -67,25 +65,20 @@ class Pipeline:
         return Origin(video.digest, name, began, self.analysis, self.deployment, video.losses)
 
     def run(
-        self, frames: Iterator[Frame], origin: Origin, watch: BlindnessWatch | None = None, keep_boxes: bool = False
+        self, frames: Iterator[Frame], origin: Origin, lookout: Lookout | None = None, keep_boxes: bool = False
     ) -> Iterator[Alert | ClipBoxes]:
-        """Alerts as they happen, and each clip as it ends. Pass `watch` to carry an alert from video to video."""
-        camera, watch = self.camera, watch or BlindnessWatch(self.camera, self.site)
+        """Alerts as they happen, and each clip as it ends. Pass a `lookout` to carry alerts from video to video."""
+        camera, lookout = self.camera, lookout or Lookout(self.camera, self.site)
         opening = read_opening(frames)
         if not opening:
             return
-        height, width = opening[0].picture.y.shape
-        masks = Masks(camera.detection.masks, (height, width))
-        detector = Detector([*map(masks.paint, opening)], camera.detection.background, self._network)
-        least = camera.tracking.least_certainty
-        tracker, monitor, voter = (
-            Tracker(camera.tracking.missing_s, _STARTING_SHARE * least),
-            ViewMonitor(masks.free, camera.profile == "reef"),
-            None,
-        )
-        if self._classifier and self._allowed is not None:
-            voter = Voter(self._classifier, self._allowed, camera.species.sure_certainty)
-        ledger = Ledger(origin, camera, voter, keep_boxes)
+        height, width = shape = opening[0].picture.y.shape
+        masks, least = Masks(camera.detection.masks, shape), camera.tracking.least_certainty
+        detector = self._detector([*map(masks.paint, opening)])
+        tracker = Tracker(camera.tracking.missing_s, _STARTING_SHARE * least)
+        monitor = ViewMonitor(masks.free, textured=camera.profile == "reef")
+        activity = Activity(masks.free & camera.tank.shape(shape).mask(shape))
+        ledger = Ledger(origin, camera, shape, self._voter(), lookout, keep_boxes)
         stream = chain(iter(opening), map(masks.paint, frames), [None])
         del opening  # So that its frames are freed once they have been played.
         sample, crowded = None, False
@@ -96,8 +89,8 @@ class Pipeline:
                 if latest.shift:
                     detector.restart(frame)
                     tracker.forget()
-                if alert := watch.check(latest, min(latest.time_s - sample.time_s, 2.0) if sample else 0.0, origin):
-                    yield alert
+                elapsed_s = min(latest.time_s - sample.time_s, 2.0) if sample else 0.0
+                yield from lookout.check_view(latest, elapsed_s, frame.picture, origin)
                 sample = latest
             assert sample
             next_s = following.time_s if following else float("inf")
@@ -105,20 +98,23 @@ class Pipeline:
             if sample.state != "dark" and detector.is_due(next_s, tracker):
                 boxes = masks.outside(detector.look(frame))
                 boxes = boxes[boxes[:, 4] >= _LINKING_SHARE * least]
-                crowded = len(boxes) > MOST_FISH and (boxes[:, 4] >= least).sum() > MOST_FISH
-                ledger.saw(tracker.update(frame.time_s, boxes[:0] if crowded else boxes, frame.picture), frame.picture)
-                detector.hold(tracker)
-            scale = frame.source_size[0] / width, frame.source_size[1] / height
-            yield from ledger.note(
-                FrameNote(
-                    frame.number,
-                    frame.time_s,
-                    next_s - frame.time_s,
-                    scale,
-                    detector.foreground_share,
-                    frame.damaged,
-                    crowded,
-                    sample,
-                )
+                crowded = detector.crowded or (len(boxes) > MOST_FISH and (boxes[:, 4] >= least).sum() > MOST_FISH)
+                seen = tracker.update(frame.time_s, boxes[:0] if crowded else boxes, frame.picture)
+                detector.followed(frame, seen, tracker)
+                ledger.saw(seen, frame.picture)
+            scale, step_s = (frame.source_size[0] / width, frame.source_size[1] / height), next_s - frame.time_s
+            note = FrameNote(
+                frame.number, frame.time_s, step_s, scale, activity.of(frame), frame.damaged, crowded, sample
             )
+            yield from ledger.note(note)
         yield from ledger.finish()
+
+    def _detector(self, opening: Sequence[Frame]) -> Detector | TankDetector:
+        if self.camera.profile == "tank":
+            return TankDetector(opening, self.camera.tank, self._keypoints)
+        return Detector(opening, self.camera.detection.background, self._network)
+
+    def _voter(self) -> Voter | None:
+        if self._classifier and self._allowed is not None:
+            return Voter(self._classifier, self._allowed, self.camera.species.sure_certainty)
+        return None

@@ -9,18 +9,19 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
+
 from shoalwatch_agent.clips import ClipBoxes
 from shoalwatch_agent.evaluation.labels import mot_row
 from shoalwatch_agent.origin import Origin
 from shoalwatch_agent.video.files import OVERLAY_SUFFIX, VideoFile
 from shoalwatch_agent.video.overlay import Overlay
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.records import Alert, Clip, ViewMeasures
+from shoalwatch_sync.records import WINDOW_COLUMNS, Alert, Clip, TankMetrics, ViewMeasures
 from shoalwatch_sync.replacing import replacing
 from shoalwatch_sync.spreadsheets import cell
 
 _DETECTIONS = "frame,time,track,left,top,width,height,certainty,species,species_certainty,sure"
-_WINDOWS = ["start", "end", "view", "fish", "activity", "max_n", "observed_s", *ViewMeasures.model_fields]
 
 
 def result_stems(videos: Sequence[Path], out: Path) -> list[Path]:
@@ -43,7 +44,11 @@ def beside(stem: Path, suffix: str) -> Path:
 
 
 def write_results(
-    stem: Path, origin: Origin, results: Iterable[Alert | ClipBoxes], overlay_of: VideoFile | None
+    stem: Path,
+    origin: Origin,
+    results: Iterable[Alert | ClipBoxes],
+    overlay_of: VideoFile | None,
+    keypoint_names: Sequence[str] = (),
 ) -> Iterator[Alert | Clip]:
     """Write each result as it comes, and pass its record on."""
     for suffix in (".txt", ".json"):
@@ -52,24 +57,42 @@ def write_results(
                 f"{beside(stem, suffix)} is not an earlier result, and may hold labels; choose another --out"
             )
     with ExitStack() as stack:
-        tracks, records, windows, detections = (
-            stack.enter_context(stack.enter_context(replacing(beside(stem, suffix))).open("w", encoding="utf-8"))
-            for suffix in (".txt", ".json", ".windows.csv", ".detections.csv")
-        )
+
+        def opened(suffix: str) -> TextIO:
+            return stack.enter_context(stack.enter_context(replacing(beside(stem, suffix))).open("w", encoding="utf-8"))
+
+        tracks, records, windows, detections = map(opened, (".txt", ".json", ".windows.csv", ".detections.csv"))
         overlay = None
         if overlay_of:
             overlay = stack.enter_context(
                 closing(Overlay(overlay_of, stack.enter_context(replacing(beside(stem, OVERLAY_SUFFIX)))))
             )
         print(_DETECTIONS, file=detections)
-        print(*_WINDOWS, sep=",", file=windows)
+        tank_columns = TankMetrics.model_fields if origin.deployment.profile == "tank" else ()
+        columns = ["start", "end", *WINDOW_COLUMNS[:3], *tank_columns, *WINDOW_COLUMNS[3:], *ViewMeasures.model_fields]
+        print(*columns, sep=",", file=windows)
+        if keypoint_names:
+            keypoints = opened(".keypoints.csv")
+            keypoints.write(
+                _line(
+                    [
+                        "frame",
+                        "time",
+                        "track",
+                        *(f"{name}.{part}" for name in keypoint_names for part in ("x", "y", "score")),
+                    ]
+                )
+            )
         records.write(f"[\n{origin.deployment.model_dump_json()},\n{origin.analysis.model_dump_json()}")
         for result in results:
             record = result if isinstance(result, Alert) else result.clip
             records.write(f",\n{record.model_dump_json()}")
             if isinstance(result, ClipBoxes):
                 _write_boxes(result, tracks, detections)
-                _write_windows(result.clip, windows)
+                _write_windows(result.clip, columns, windows)
+                if keypoint_names and len(result.rows):
+                    formats = ["%d", "%.3f", "%d", *["%.1f", "%.1f", "%.2f"] * len(keypoint_names)]
+                    np.savetxt(keypoints, np.hstack([result.rows[:, :3], result.keypoints]), formats, ",")
                 if overlay:
                     overlay.draw(result)
             yield record
@@ -85,15 +108,15 @@ def _line(values: Iterable[object]) -> str:
 def _write_boxes(result: ClipBoxes, tracks: TextIO, detections: TextIO) -> None:
     names = {seen.track: _line([seen.species, seen.species_certainty, seen.sure]) for seen in result.clip.sightings}
     for start in range(0, len(result.rows), 10000):
-        for frame, time_s, track, *box in result.rows[start : start + 10000].tolist():
+        for frame, time_s, track, *box in result.rows[start : start + 10000, :8].tolist():
             row = mot_row(frame, track, box)
             tracks.write(row)
             number, _, rest = row.removesuffix("-1,-1,-1\n").partition(",")
             detections.write(f"{number},{time_s:.3f},{rest}{names[track]}")
 
 
-def _write_windows(clip: Clip, out: TextIO) -> None:
+def _write_windows(clip: Clip, columns: Sequence[str], out: TextIO) -> None:
     for window in clip.windows:
-        values = window.model_dump() | (window.measures.model_dump() if window.measures else {})
+        values = window.cells()
         values |= {"start": clip.offset_s + window.start_s, "end": round(clip.offset_s + window.end_s, 3)}
-        out.write(_line(values.get(name) for name in _WINDOWS))
+        out.write(_line(values.get(name) for name in columns))

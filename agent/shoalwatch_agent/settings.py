@@ -1,14 +1,17 @@
 """What a user can set about a site and a camera. `firmware_config/agent-reference.toml` explains each setting."""
 
-from datetime import time
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
+from shoalwatch_agent.tank.settings import Hours, TankSettings
+from shoalwatch_agent.video.frames import WORKING_PIXELS
 from shoalwatch_sync.config import ConfigPath, Section
 from shoalwatch_sync.records import Name, Share, Text, Zone
 
 WINDOW_S = 10
+MOST_FISH = 500
+"""In one frame. Past this, the view is crowded."""
 
 
 class Site(Section):
@@ -26,10 +29,10 @@ class Site(Section):
 
 
 class DetectionSettings(Section):
-    method: Literal["network", "blobs"] | None = None
+    method: Literal["network", "blobs"] = "network"
     background: Literal["vibe", "gmm", "knn"] = "vibe"
     model: ConfigPath | None = None
-    working_pixels: int = Field(480 * 270, ge=64 * 64, le=1920 * 1080)
+    working_pixels: int | None = Field(None, ge=64 * 64, le=1920 * 1080)
     masks: tuple[tuple[Share, Share, Share, Share], ...] = ()
 
 
@@ -49,23 +52,34 @@ class CameraSettings(Section):
     profile: Literal["reef", "tank"] = "reef"
     fps: Annotated[float, Field(ge=0.01, le=1000)] | None = None
     clip_s: int = Field(600, ge=WINDOW_S, le=3600, multiple_of=WINDOW_S)
-    lit_hours: tuple[time, time] | None = None
+    lit_hours: Hours | None = None
     detection: DetectionSettings = DetectionSettings()
     tracking: TrackingSettings = TrackingSettings()
     species: SpeciesSettings = SpeciesSettings()
+    tank: TankSettings = TankSettings()
 
-    @field_validator("lit_hours")
-    @classmethod
-    def _local_hours(cls, hours: tuple[time, time] | None) -> tuple[time, time] | None:
-        if hours and any(hour.tzinfo for hour in hours):
-            raise ValueError('give two local times, such as ["07:00", "19:00"]')
-        return hours
+    @model_validator(mode="after")
+    def _fits_the_profile(self) -> Self:
+        if self.profile == "reef" and self.tank != TankSettings():
+            raise ValueError('the tank settings need profile = "tank"')
+        if self.profile == "tank" and self.detection.model:
+            raise ValueError("a tank finds fish by their outlines, and takes no detection.model")
+        return self
+
+    def result_changing(self) -> dict[str, Any]:
+        """Without paths, which models' checksums replace, and without what only decides alerts."""
+        unchanging: dict[str, Any] = {"id": True, "lit_hours": True, "detection": {"model"}, "species": {"model"}}
+        unchanging["tank"] = self.profile == "reef" or {"keypoints_model", "cleaning", "learning_h", "thresholds"}
+        return self.model_dump(mode="json", include=set(CameraSettings.model_fields), exclude=unchanging)
+
+    @property
+    def working_pixels(self) -> int:
+        """A tank's fish are thin, and their outlines need the detail."""
+        return self.detection.working_pixels or (WORKING_PIXELS if self.profile == "reef" else 640 * 480)
 
     @property
     def uses_network(self) -> bool:
-        if self.detection.method:
-            return self.detection.method == "network"
-        return self.profile == "reef" or self.detection.model is not None
+        return self.profile == "reef" and self.detection.method == "network"
 
     @property
     def names_species(self) -> bool:

@@ -114,7 +114,7 @@ class ViewMonitor:
 
         It is the scenery's, or else open water would seem obscured whenever its fish had left.
         """
-        detail = self._edges_and_detail(self._thumbnail(scenery) - 16)[1]
+        self._landmarks, detail = self._edges_and_detail(self._thumbnail(scenery) - 16)
         if not self._usual_detail.any():
             self._usual_detail[:] = detail
         rate = np.where(detail > self._usual_detail, 0.01, min(elapsed_s, 1) / _MEMORY_S)
@@ -131,18 +131,20 @@ class ViewMonitor:
     def _has_moved(self, sample: Sample, edges: Floats, comparable: bool) -> bool:
         """The edges no longer match the landmarks, but do match each other, as those of sway or a shoal would not."""
         if self._landmarks is None:
-            self._landmarks = edges if comparable else None
+            self._suspects["moved"].clear()
             return False
-        differs = comparable and _likeness(edges, self._landmarks) < 0.35
+        # Fish that come to rest in a plain tank add edges, but take none away.
+        remain = np.vdot(edges, self._landmarks) >= 0.35 * np.vdot(self._landmarks, self._landmarks)
+        differs = comparable and not remain and _likeness(edges, self._landmarks) < 0.35
         if differs and (self._new_landmarks is None or _likeness(edges, self._new_landmarks) < 0.7):
             self._new_landmarks = edges
             self._suspects["moved"].clear()
         if self._suspect("moved", sample, differs):
             sample.shift = math.hypot(*cv2.phaseCorrelate(self._landmarks, edges)[0]) / _THUMBNAIL[0]
-            self._landmarks = edges
+            self._landmarks = None
             self._usual_detail[:] = 0
-        elif comparable and not differs:
-            self._landmarks, self._new_landmarks = self._landmarks + 0.05 * (edges - self._landmarks), None
+        elif not differs:
+            self._new_landmarks = None
         return differs and len(self._suspects["moved"]) > 1 and sample.obscured < 0.4
 
     def _suspect(self, state: View, sample: Sample, applies: bool) -> bool:

@@ -9,10 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoalwatch_agent.arrays import Boxes, Floats
+from shoalwatch_agent.settings import WINDOW_S
 from shoalwatch_agent.tracking.doubles import find_doubles
 from shoalwatch_agent.tracking.track import Track
-from shoalwatch_agent.view import Sample
-from shoalwatch_sync.records import View
+from shoalwatch_agent.view import Sample, summarise
+from shoalwatch_sync.records import View, Window
+
+MOTIONLESS, KEYPOINTS = 5, slice(6, None)
+"""Seconds without stirring; and x, y and confidence for each keypoint, snout first."""
 
 _GAP_S = 0.5
 _CORRUPT_SHARE = 0.25
@@ -27,7 +31,7 @@ class FrameNote(NamedTuple):
     """Until the next frame, or infinite for the last."""
     scale: tuple[float, float]
     """From working pixels to the original's."""
-    foreground_share: float
+    activity: float
     damaged: bool
     crowded: bool
     sample: Sample
@@ -38,7 +42,7 @@ class Presence(NamedTuple):
     frames: NDArray[np.intp]
     """Indices among the window's frames."""
     boxes: Boxes
-    """In the original's pixels, with the detector's certainty."""
+    """In working pixels. A tank's have the further columns `MOTIONLESS` and `KEYPOINTS`."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class ClosedWindow:
     index: int
     numbers: NDArray[np.int64]
     times_s: Floats
+    scales: Floats
     end_s: float
     observed_s: Floats
     """How long each frame stands for; zero where the camera could not see or the fish could not be counted."""
@@ -57,11 +62,37 @@ class ClosedWindow:
     samples: list[Sample]
     presences: list[Presence]
 
+    def as_record(self, clip_offset_s: int, is_last: bool) -> Window:
+        start_s, observed_s = self.index * WINDOW_S - clip_offset_s, float(self.observed_s.sum())
+        in_view = np.zeros(len(self.times_s), int)
+        for presence in self.presences:
+            in_view[presence.frames] += 1
+        return Window(
+            start_s=start_s,
+            end_s=round(min(self.end_s - clip_offset_s, start_s + WINDOW_S), 3) if is_last else start_s + WINDOW_S,
+            observed_s=round(min(observed_s, WINDOW_S), 3),
+            view=self.view,
+            fish=round(float(in_view @ self.observed_s) / observed_s, 3) if observed_s else None,
+            max_n=int(in_view.max()) if observed_s else None,
+            activity=None if self.activity is None else round(self.activity, 3),
+            measures=summarise(self.samples, self.damaged / len(in_view)),
+        )
 
-def close_window(index: int, notes: Sequence[FrameNote], tracks: Sequence[Track], usual_step_s: float) -> ClosedWindow:
+    def rows(self, presence: Presence) -> Floats:
+        """As in `ClipBoxes`, in the original's pixels."""
+        track, frames, boxes = presence
+        boxes, scales = boxes.copy(), self.scales[frames]
+        for axis in range(2):
+            boxes[:, [axis, axis + 2, *range(KEYPOINTS.start + axis, boxes.shape[1], 3)]] *= scales[:, axis, None]
+        return np.column_stack([self.numbers[frames], self.times_s[frames], np.full(len(frames), track.number), boxes])
+
+
+def close_window(
+    index: int, notes: Sequence[FrameNote], tracks: Sequence[Track], usual_step_s: float, stock: int | None
+) -> ClosedWindow:
     """`usual_step_s` serves when the window has too few frames to tell its own frame rate."""
     columns: list[NDArray[Any]] = [np.array(column) for column in list(zip(*notes, strict=True))[:-1]]
-    numbers, times_s, steps_s, scales, foreground, damaged, crowded = columns
+    numbers, times_s, steps_s, scales, activity, damaged, crowded = columns
     known = np.isfinite(steps_s)
     usual_s = float(np.median(steps_s[known])) if known.sum() >= 5 else usual_step_s
     gap = steps_s > max(_GAP_S, 2.5 * usual_s)
@@ -71,6 +102,7 @@ def close_window(index: int, notes: Sequence[FrameNote], tracks: Sequence[Track]
     corrupt = damaged & (damaged.mean() >= _CORRUPT_SHARE)
     sees = np.array([note.sample.sees for note in notes]) & ~corrupt
     counts = sees & ~crowded
+    stirring = sees & np.isfinite(activity)
     view_s: Counter[View] = Counter()
     for note, is_corrupt, seconds in zip(notes, corrupt.tolist(), lasts_s.tolist(), strict=True):
         view_s["corrupt" if is_corrupt else "crowded" if note.crowded else note.sample.state] += seconds
@@ -79,26 +111,29 @@ def close_window(index: int, notes: Sequence[FrameNote], tracks: Sequence[Track]
         index,
         numbers,
         times_s,
+        scales,
         float(times_s[-1] + lasts_s[-1]),
         lasts_s * counts,
         prevailing(view_s),
         view_s,
         dropped,
         int(damaged.sum()),
-        float(foreground[sees].mean()) if sees.any() else None,
+        float(activity[stirring].mean()) if stirring.any() else None,
         list({id(note.sample): note.sample for note in notes}.values()),
-        list(_presences(tracks, times_s, counts, scales)),
+        list(_presences(tracks, times_s, counts, stock)),
     )
 
 
-def _presences(tracks: Sequence[Track], times_s: Floats, counts: Floats, scales: Floats) -> Iterator[Presence]:
+def _presences(tracks: Sequence[Track], times_s: Floats, counts: Floats, stock: int | None) -> Iterator[Presence]:
     if not tracks:
         return
     positions = [track.positions(times_s) for track in tracks]
     frames, boxes, missing = map(np.concatenate, zip(*positions, strict=True))
     kept, order = counts[frames], np.argsort(frames, kind="stable")
     kept[order] &= ~find_doubles(frames[order], boxes[order], missing[order])
-    boxes[:, :4] *= np.tile(scales[frames], 2)
+    if stock:  # Where more are seen than the tank holds, the filled-in and least certain boxes go.
+        order = np.lexsort((missing - boxes[:, 4], ~kept, frames))
+        kept[order] &= np.arange(len(order)) - frames[order].searchsorted(frames[order]) < stock
     end = 0
     for track, (own, _, _) in zip(tracks, positions, strict=True):
         rows = end + np.flatnonzero(kept[end : end + len(own)])

@@ -12,12 +12,14 @@ def print_arrivals(device: str, records: "Sequence[Record]") -> None:
         if record.kind == "alert":
             time, news = (
                 record.cleared or record.raised,
-                "alert cleared" if record.cleared else f"ALERT {record.message}",
+                f"alert cleared: {record.type}" if record.cleared else f"ALERT {record.message}",
             )
         elif record.kind == "clip":
             time, fish = record.start, record.all_fish
             counts = f"MaxN {fish.max_n}, MeanCount {fish.mean_count:.2f}" if fish else "could not see"
             news = f"clip of {record.duration_s:.0f} s, {record.view}: {counts}"
+            if tank := record.windows and record.windows[-1].tank:
+                news += f"; welfare: {tank.welfare}"
         else:
             continue
         line = f"{time:%Y-%m-%d %H:%M:%S}Z  {device}/{record.camera}  {'(simulated) ' * record.simulated}{news}"

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from shoalwatch.commands import agent, analyse, collector, demo, evaluate, export, track, train
+from shoalwatch.commands import agent, alerts, analyse, collector, demo, evaluate, export, home_range, track, train
 from shoalwatch.console import report
 from shoalwatch_sync.errors import InputError
 
@@ -15,9 +15,9 @@ _EXTRAS = {"torch": "train", "onnx": "train", "safetensors": "train", "huggingfa
 _EXTRAS |= {"matplotlib": "evaluate", "motrics": "evaluate"}
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo.demo, analyse.analyse, track.track, collector.collector, export.export):
+for command in (demo.demo, analyse.analyse, track.track, home_range.home_range, collector.collector, export.export):
     app.command()(command)
-for group in (agent.app, train.app, evaluate.app):
+for group in (agent.app, alerts.app, train.app, evaluate.app):
     app.add_typer(group, no_args_is_help=True)
 
 

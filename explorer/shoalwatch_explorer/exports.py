@@ -1,13 +1,18 @@
 """Tables for the central team. Each has one analysis for any stretch of footage, and streams in flat memory."""
 
 import csv
+import zlib
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from typing import Any, TextIO
 
-from sqlalchemy import Engine, Select, func, select
+from sqlalchemy import Engine, Row, Select, func, select
 
+from shoalwatch_sync.master.database import utc_now
+from shoalwatch_sync.master.handling import alert_list
 from shoalwatch_sync.master.summaries import COUNTS_OF_CLIP
-from shoalwatch_sync.master.tables import alerts, clip_counts, clips, deployments, set_aside
-from shoalwatch_sync.records import ALL_FISH
+from shoalwatch_sync.master.tables import clip_counts, clips, deployments, records, set_aside
+from shoalwatch_sync.records import ALL_FISH, WINDOW_COLUMNS, Clip, TankMetrics, ViewMeasures
 from shoalwatch_sync.spreadsheets import cell
 
 _WITH_SITE = clips.outerjoin(
@@ -17,6 +22,7 @@ _WHICH_CLIP = clips.c.device, deployments.c.site, clips.c.camera, clips.c.id.lab
 _PROVENANCE = clips.c.time_in_doubt, clips.c.analysis, clips.c.simulated
 _IN_ORDER = clips.c.device, clips.c.camera, clips.c.start, clips.c.id
 _FIGURES = clip_counts.c.max_n, clip_counts.c.mean_count, clip_counts.c.tracks
+_WINDOW_VALUES = *WINDOW_COLUMNS, *TankMetrics.model_fields, *ViewMeasures.model_fields
 
 QUERIES: dict[str, Select[*tuple[Any, ...]]] = {
     "clips": select(
@@ -42,7 +48,16 @@ QUERIES: dict[str, Select[*tuple[Any, ...]]] = {
     .select_from(_WITH_SITE.outerjoin(clip_counts, COUNTS_OF_CLIP))
     .where(clips.c.current)
     .order_by(*_IN_ORDER, clip_counts.c.species != ALL_FISH, clip_counts.c.species),
-    "alerts": select(alerts).order_by(alerts.c.raised, alerts.c.device, alerts.c.id),
+    "windows": select(*_WHICH_CLIP, *_PROVENANCE, records.c.body)
+    .select_from(
+        _WITH_SITE.join(
+            records,
+            (records.c.device == clips.c.device)
+            & (records.c.identity == "clip/" + clips.c.id + "/" + clips.c.analysis),
+        )
+    )
+    .where(clips.c.current)
+    .order_by(*_IN_ORDER),
     "set-aside": select(*set_aside.c["device", "received", "reason", "digest"]).order_by(set_aside.c.received),
 }
 
@@ -50,6 +65,20 @@ QUERIES: dict[str, Select[*tuple[Any, ...]]] = {
 def export_table(master: Engine, name: str, out: TextIO) -> None:
     writer = csv.writer(out, lineterminator="\n")
     with master.connect() as connection:
-        rows = connection.execution_options(yield_per=2000).execute(QUERIES[name])
-        writer.writerow(rows.keys())
+        query = alert_list(utc_now()) if name == "alerts" else QUERIES[name]
+        result = connection.execution_options(yield_per=200).execute(query)
+        header, rows = list(result.keys()), _windows(result) if name == "windows" else result
+        writer.writerow([*header[:6], *_WINDOW_VALUES, *header[6:-1]] if name == "windows" else header)
         writer.writerows(map(cell, row) for row in rows)
+
+
+def _windows(clip_rows: Iterable[Row[*tuple[Any, ...]]]) -> Iterator[list[Any]]:
+    for row in clip_rows:
+        for window in Clip.model_validate_json(zlib.decompress(row.body)).windows:
+            values = window.cells()
+            yield [
+                *row[:5],
+                row.start + timedelta(seconds=window.start_s),
+                *map(values.get, _WINDOW_VALUES),
+                *row[6:-1],
+            ]

@@ -72,10 +72,18 @@ class SpeciesManifest(_Manifest):
         return self
 
 
-Manifest = TypeVar("Manifest", DetectorManifest, SpeciesManifest)
-_ANY_MANIFEST: TypeAdapter[DetectorManifest | SpeciesManifest] = TypeAdapter(
-    Annotated[DetectorManifest | SpeciesManifest, Field(discriminator="task")]
-)
+class KeypointsManifest(_Manifest):
+    """The model gives a heat map at stride 4 for each keypoint."""
+
+    task: Literal["keypoints"] = "keypoints"
+    preprocessing: CropPreprocessing
+    keypoints: tuple[str, ...] = Field(min_length=2)
+    """From snout to tail."""
+
+
+AnyManifest = DetectorManifest | SpeciesManifest | KeypointsManifest
+Manifest = TypeVar("Manifest", DetectorManifest, SpeciesManifest, KeypointsManifest)
+_ANY_MANIFEST: TypeAdapter[AnyManifest] = TypeAdapter(Annotated[AnyManifest, Field(discriminator="task")])
 
 
 @dataclass(frozen=True)
@@ -108,7 +116,11 @@ def load_bundle(folder: Path, kind: type[Manifest]) -> tuple[Manifest, Network]:
         raise BundleError(f"{folder}: this is a {manifest.task} bundle, not a {kind.model_fields['task'].default} one")
     if hashlib.sha256(model).hexdigest() != manifest.sha256:
         raise BundleError(f"{folder}: {MODEL} does not match the checksum in {MANIFEST}; copy the bundle again")
-    if isinstance(manifest, SpeciesManifest):
+    wanted: tuple[int, ...]
+    if isinstance(manifest, KeypointsManifest):
+        size, count = manifest.preprocessing.size, len(manifest.keypoints)
+        given, wanted, promise = (1, size, size, 3), (1, count, size // 4, size // 4), f"lists {count} keypoints"
+    elif isinstance(manifest, SpeciesManifest):
         size, count = manifest.preprocessing.size, len(manifest.labels)
         given, wanted, promise = (1, size, size, 3), (1, count), f"lists {count} labels"
     else:
@@ -119,11 +131,13 @@ def load_bundle(folder: Path, kind: type[Manifest]) -> tuple[Manifest, Network]:
     except Exception as error:  # onnxruntime's errors share no narrower base.
         raise BundleError(f"{folder}: {MODEL} does not run as {MANIFEST} describes: {error}") from None
     if shape != wanted:
-        raise BundleError(f"{folder}: {MODEL} gives {shape[-1]} outputs, but {MANIFEST} {promise}")
+        raise BundleError(
+            f"{folder}: {MODEL} gives {' x '.join(map(str, shape[1:]))} outputs, but {MANIFEST} {promise}"
+        )
     return manifest, network
 
 
-def _read(folder: Path) -> tuple[DetectorManifest | SpeciesManifest, bytes]:
+def _read(folder: Path) -> tuple[AnyManifest, bytes]:
     try:
         if sum((folder / name).stat().st_size for name in (MANIFEST, MODEL)) > LARGEST_BYTES:
             raise BundleError(f"{folder}: past the limit of {LARGEST_BYTES // 1000**2} MB for a model bundle")

@@ -16,7 +16,7 @@ import torch
 from shoalwatch_agent.arrays import Pixels
 from shoalwatch_models.bundle import CARD, MANIFEST, MODEL, Manifest, load_bundle
 from shoalwatch_sync.errors import InputError
-from shoalwatch_training.networks import DetectorNet, SpeciesNet
+from shoalwatch_training.networks import DetectorNet, KeypointNet, SpeciesNet
 
 
 def prepare_folder(folder: Path) -> Path:
@@ -27,7 +27,9 @@ def prepare_folder(folder: Path) -> Path:
     return folder.resolve().with_name(f"{folder.resolve().name}.checkpoint")
 
 
-def to_onnx(model: DetectorNet | SpeciesNet, samples: Sequence[Pixels], free_axes: Iterable[int]) -> bytes:
+def to_onnx(
+    model: DetectorNet | KeypointNet | SpeciesNet, samples: Sequence[Pixels], free_axes: Iterable[int]
+) -> bytes:
     """An int8 model that takes bytes. `samples` are batches that set the range of each layer."""
     from onnxruntime import quantization
 

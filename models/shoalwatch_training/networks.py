@@ -1,4 +1,4 @@
-"""The two architectures. Both take bytes as batch x height x width x channels, as the agent has them."""
+"""The architectures. Each takes bytes as batch x height x width x channels, as the agent has them."""
 
 from torch import Tensor, nn
 from torch.nn import functional
@@ -49,6 +49,14 @@ class Block(nn.Module):
         return functional.relu(self.bn2(self.conv2(functional.relu(self.bn1(self.conv1(x))))) + self.downsample(x))
 
 
+def _down_and_up(net: "DetectorNet | KeypointNet", pixels: Tensor) -> Tensor:
+    fine = net.fine(net.stem(pixels))
+    middle = net.middle(fine)
+    middle = net.merge(middle + functional.interpolate(net.coarse(middle), scale_factor=2.0))
+    maps: Tensor = net.out(net.head(fine + functional.interpolate(middle, scale_factor=2.0)))
+    return maps
+
+
 class DetectorNet(nn.Module):
     """Down to stride 32 for large fish and back up to stride 8, in plain convolutions, which run fastest in int8."""
 
@@ -66,11 +74,24 @@ class DetectorNet(nn.Module):
         self.out.bias.data.zero_()[0] = -4.5
 
     def forward(self, cells: Tensor) -> Tensor:
-        fine = self.fine(self.stem(cells))
-        middle = self.middle(fine)
-        middle = self.merge(middle + functional.interpolate(self.coarse(middle), scale_factor=2.0))
-        grid: Tensor = self.out(self.head(fine + functional.interpolate(middle, scale_factor=2.0)))
-        return grid.permute(0, 2, 3, 1)
+        return _down_and_up(self, cells).permute(0, 2, 3, 1)
+
+
+class KeypointNet(nn.Module):
+    """A heat map at stride 4 for each keypoint. Stride 16 sees the whole fish, which tells head from tail."""
+
+    def __init__(self, keypoints: int) -> None:
+        super().__init__()
+        self.stem = Stem(nn.Conv2d(3, 32, 4, 4, bias=False), centre=128, scale=64)
+        self.fine = _active(32, 32)
+        self.middle = nn.Sequential(_active(32, 64, stride=2), _active(64, 64))
+        self.coarse = nn.Sequential(_active(64, 96, stride=2), Block(96, 96), _active(96, 64))
+        self.merge = nn.Sequential(_active(64, 64), _active(64, 32, 1))
+        self.head = _active(32, 48)
+        self.out = nn.Conv2d(48, keypoints, 1)
+
+    def forward(self, crops: Tensor) -> Tensor:
+        return _down_and_up(self, crops)
 
 
 class SpeciesNet(nn.Module):

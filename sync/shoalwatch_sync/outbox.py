@@ -1,20 +1,16 @@
 """The edge database: every record waits here until the collector has committed it."""
 
+import json
 import secrets
-import sqlite3
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import Any
 
-from filelock import FileLock, Timeout
 from sqlite_utils import Database, Migrations
 
-from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.local_database import open_local
 from shoalwatch_sync.protocol import Ack, as_entries, compact_json
 from shoalwatch_sync.records import Alert, Analysis, Clip, Deployment, Record, content_hash, identity
-
-FILE_NAME = "edge.db"
-FORMAT = "0001"
-"""The name of the last migration."""
 
 _migrations = Migrations("edge")
 
@@ -46,40 +42,31 @@ class Outbox:
     """Use it from one thread. It holds a lock on its folder, so it is the database's only writer."""
 
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self._lock = FileLock(folder / "edge.lock")
-        try:
-            self._lock.acquire(timeout=2)
-        except Timeout:
-            raise InputError(f"{folder} is in use by another agent; stop it, or choose another data_dir") from None
-        path = folder / FILE_NAME
-        self._db = db = Database(path)
-        try:
-            db.enable_wal()
-            db.execute("PRAGMA synchronous = FULL")
-            db.execute("PRAGMA journal_size_limit = 8000000")
-            if any(applied.name > FORMAT for applied in _migrations.applied(db)):
-                raise InputError(f"{path} was written by a newer Shoalwatch; upgrade to open it")
-            _migrations.apply(db)
-        except (sqlite3.DatabaseError, InputError) as error:
-            self.close()
-            raise error if isinstance(error, InputError) else InputError(f"{path}: {error}") from None
+        self._db, self._lock = open_local(folder / "edge.db", _migrations, "0001")
+        self.accepted_normals: dict[str, str] = self.recalled("accepted normals") or {}
         self.epoch = self._meta("epoch") or ""
 
     def close(self) -> None:
         self._db.close()
         self._lock.release()
 
-    def put(self, records: Iterable[Record], finished_job: tuple[str, str] | None = None) -> None:
+    def put(
+        self,
+        records: Iterable[Record],
+        finished_job: tuple[str, str] | None = None,
+        memory: dict[str, Any] | None = None,
+    ) -> None:
         """Commit records together. One that is already here unchanged is passed over; a changed one is a revision.
 
-        `finished_job` names a file and the way in which it was last analysed.
+        `finished_job` names a file and the way in which it was last analysed. `memory` is for `recalled`.
         """
         with self._db.atomic():
             for record in records:
                 self._put(record)
             if finished_job:
                 self._db.execute("INSERT OR REPLACE INTO finished VALUES (?, ?)", finished_job)
+            for key, value in (memory or {}).items():
+                self._remember(key, compact_json(value))
 
     def _put(self, record: Record) -> None:
         db, key, content = self._db, identity(record), content_hash(record)
@@ -125,7 +112,10 @@ class Outbox:
         with db.atomic():
             if self._meta("generation") != ack.generation:
                 db.execute("UPDATE outbox SET acknowledged_s = NULL, set_aside = NULL WHERE acknowledged_s IS NOT NULL")
-                db.execute("INSERT OR REPLACE INTO meta VALUES ('generation', ?)", [ack.generation])
+                self._remember("generation", ack.generation)
+            if ack.accepted_normals.items() - self.accepted_normals.items():
+                self.accepted_normals.update(ack.accepted_normals)
+                self._remember("accepted normals", compact_json(self.accepted_normals))
             for first, last in ack.stored:
                 db.execute("UPDATE outbox SET acknowledged_s = ? WHERE seq BETWEEN ? AND ?", [now_s, first, last])
             for seq, reason in ack.set_aside:
@@ -143,6 +133,12 @@ class Outbox:
 
     def finished_jobs(self) -> set[str]:
         return {job for (job,) in self._db.execute("SELECT job FROM finished").fetchall()}
+
+    def recalled(self, key: str) -> Any:
+        return json.loads(self._meta(key) or "null")
+
+    def _remember(self, key: str, value: str) -> None:
+        self._db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", [key, value])
 
     def _meta(self, key: str) -> str | None:
         rows = self._db.execute("SELECT value FROM meta WHERE key = ?", [key]).fetchall()

@@ -59,6 +59,8 @@ class Ack(BaseModel):
     generation: Name
     stored: Ranges
     set_aside: list[tuple[Sequence63, str]]
+    accepted_normals: dict[Name, Name] = {}
+    """By camera, a token that changes each time that staff accept the tank as it is."""
 
 
 class Fragment(Part):

@@ -36,6 +36,9 @@ Count = Annotated[int, Field(ge=0, lt=2**31)]
 Seconds = Annotated[float, Field(ge=0, le=1e10)]
 Share = Annotated[float, Field(ge=0, le=1)]
 View = Literal["clear", "murky", "fouled", "dark", "frozen", "moved", "corrupt", "crowded", "missing"]
+Severity = Literal["warning", "critical"]
+FeedingPhase = Literal["none", "before", "during", "after"]
+WelfareState = Literal["learning", "watching", "alert", "blind", "paused"]
 TimeSource = Literal["option", "name", "metadata", "modified"]
 
 
@@ -47,7 +50,7 @@ class Part(BaseModel):
 
 class _Record(Part):
     schema_version: Literal[1] = Field(1, alias="schema")
-    id: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,160}$")]
+    id: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,200}$")]
     revision: Count = 0
     """For one id, the highest (complete, revision, content hash) wins."""
     complete: bool = True
@@ -107,6 +110,42 @@ class ViewMeasures(Part):
     """Share of frames that the decoder reported damaged."""
 
 
+class TankMetrics(Part):
+    """`docs/tanks.md` defines each. One that could not be measured is null."""
+
+    feeding: FeedingPhase
+    welfare: WelfareState = "learning"
+    speed_bl_s: float | None = None
+    polarisation: float | None = None
+    nearest_neighbour_bl: float | None = None
+    height: float | None = None
+    inlet_share: float | None = None
+    wall_share: float | None = None
+    surface_share: float | None = None
+    motionless: Count | None = None
+    rel_core_area: float | None = None
+    rel_home_range: float | None = None
+    core_ratio: float | None = None
+    groups: Count | None = None
+    centre_x: float | None = None
+    centre_y: float | None = None
+    wip: float | None = None
+    adca: float | None = None
+    circularity: float | None = None
+    cac: float | None = None
+    length_cm: float | None = None
+    speed_cm_s: float | None = None
+    home_range_cm2: float | None = None
+    core_area_cm2: float | None = None
+
+
+class TankSummary(Part):
+    density: dict[FeedingPhase, list[list[Count]]]
+    """For each phase, rows of cells over the picture, with the thousandths of all keypoints that fell in each."""
+    mean_wip: float | None
+    """Averaged as an angle."""
+
+
 class Window(Part):
     start_s: Seconds
     """Since the start of the clip."""
@@ -117,8 +156,13 @@ class Window(Part):
     """Mean number in view; null when nothing was observed."""
     max_n: Count | None
     activity: float | None
-    """Mean share of the picture that is foreground."""
+    """Mean change in grey levels over a fifth of a second."""
     measures: ViewMeasures | None
+    tank: TankMetrics | None = None
+
+    def cells(self) -> dict[str, Any]:
+        """Every value under its own name, as in a table."""
+        return {**dict(self), **dict(self.measures or ()), **dict(self.tank or ())}
 
 
 class Sighting(Part):
@@ -174,6 +218,7 @@ class Clip(_Observation):
     species: list[SpeciesCount]
     sightings: list[Sighting]
     windows: list[Window]
+    tank: TankSummary | None = None
 
 
 class Alert(_Observation):
@@ -181,11 +226,24 @@ class Alert(_Observation):
 
     kind: Literal["alert"] = "alert"
     type: Name
-    severity: Literal["warning", "critical"]
+    severity: Severity
     message: Text
     raised: Time
     cleared: Time | None
+    metric: Name | None = None
+    value: float | None = None
+    normal_low: float | None = None
+    normal_high: float | None = None
+    snapshot: (
+        Annotated[
+            str, Field(max_length=200_000, pattern=r"^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$")
+        ]
+        | None
+    ) = None
+    """A JPEG, in base64."""
 
+
+WINDOW_COLUMNS = ("view", "fish", "activity", "max_n", "observed_s")
 
 Record = Deployment | Analysis | Clip | Alert
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")])

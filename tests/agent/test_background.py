@@ -3,7 +3,7 @@ from itertools import chain
 import numpy as np
 import pytest
 
-from shoalwatch.simulator import HEIGHT, WIDTH, Reef
+from shoalwatch.simulation.reef import HEIGHT, WIDTH, Reef
 from shoalwatch_agent.boxes import iou, region
 from shoalwatch_agent.detection.background import Background, read_opening
 from shoalwatch_agent.detection.features import FeatureEncoder

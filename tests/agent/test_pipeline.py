@@ -4,7 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from shoalwatch.simulator import Reef
+from shoalwatch.simulation.reef import Reef
 from shoalwatch_agent.detection.network import FishNetwork
 from shoalwatch_agent.evaluation.matching import pair
 from shoalwatch_agent.origin import Origin

@@ -6,7 +6,7 @@ import scipy.linalg
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shoalwatch.simulator import Reef
+from shoalwatch.simulation.reef import Reef
 from shoalwatch_agent.tracking.covariance import covariances, foerstner
 from shoalwatch_agent.tracking.tracker import Tracker
 from shoalwatch_agent.video.frames import Picture

@@ -5,10 +5,10 @@ import cv2
 import numpy as np
 import pytest
 
-from shoalwatch.simulator import Reef
-from shoalwatch_agent.blindness import BlindnessWatch
+from shoalwatch.simulation.reef import Reef
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.video.start_time import StartTime
+from shoalwatch_agent.welfare.lookout import Lookout
 from support import NOON, analysed, frames_of
 
 STILL = Reef().picture(Reef().fish_at(10))
@@ -95,10 +95,10 @@ def test_past_500_fish_only_the_whole_scene_is_measured():
                 image[y::14, (x + int(time_s * 15)) % 14 :: 14] = 255
         return image
 
-    (clip,), _, _ = analysed(frames_of(picture, 20, fps=5), profile="tank")
+    (clip,), _, _ = analysed(frames_of(picture, 20, fps=5), detection={"method": "blobs"})
     crowded = clip.windows[1]
     assert (crowded.view, crowded.fish) == ("crowded", None)
-    assert crowded.activity > 0.05
+    assert crowded.activity > 5
 
 
 def test_a_clip_that_sees_nothing_has_no_counts():
@@ -140,7 +140,7 @@ def test_darkness_is_a_fault_only_when_it_should_be_light(start, site, camera, e
 
 def test_an_alert_left_open_is_cleared_by_a_later_file_and_not_raised_again():
     (raised,) = analysed(scene(dark, 0, 30))[1]
-    watch = BlindnessWatch(CameraSettings(), Site(), raised)
-    assert analysed(scene(dark, 0, 30), at(13), watch=watch)[1] == []
-    (cleared,) = analysed(scene(dark, 0, 0, 10), at(14), watch=watch)[1]
+    lookout = Lookout(CameraSettings(), Site(), [raised])
+    assert analysed(scene(dark, 0, 30), at(13), lookout=lookout)[1] == []
+    (cleared,) = analysed(scene(dark, 0, 0, 10), at(14), lookout=lookout)[1]
     assert (cleared.id, cleared.complete) == (raised.id, True)

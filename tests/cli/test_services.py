@@ -116,9 +116,9 @@ def test_an_install_outside_the_checkout_runs_the_demo(tmp_path, how):
     clips, alerts = (
         table(run("env/bin/shoalwatch", "export", name, "--db", "master.db")) for name in ("clips", "alerts")
     )
-    assert [row["view"] for row in clips] == ["clear"] * 3 + ["dark"] * 3 + ["clear"] * 2
+    assert [row["view"] for row in clips[:8]] == ["clear"] * 3 + ["dark"] * 3 + ["clear"] * 2
     assert int(clips[0]["max_n"]) >= 3
-    assert [bool(row["cleared"]) for row in alerts] == [True]
+    assert [(row["type"], row["state"]) for row in alerts] == [("cannot-see", "cleared"), ("lethargy", "cleared")]
     assert {row["simulated"] for row in clips + alerts} == {"true"}
     assert next(tmp_path.glob("env/lib/*/site-packages/shoalwatch/firmware_config/agent.toml")).is_file()
     refusal = subprocess.run(

@@ -5,8 +5,9 @@ import cv2
 import numpy as np
 import pytest
 
-from shoalwatch.simulator import Reef
-from support import film, needs_training, shoalwatch
+from shoalwatch.simulation.reef import Reef
+from shoalwatch.simulation.tank import Tank, film_tank
+from support import film, needs_training, shoalwatch, table
 
 
 @pytest.fixture(autouse=True)
@@ -78,3 +79,35 @@ def test_an_interrupted_run_carries_on_to_the_same_weights(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         trained("a", stop_after=600)
     assert trained("a") == (trained("b")[0], 200)
+
+
+def test_keypoints_are_learned_from_deeplabcut_labels_and_used_in_a_tank(tmp_path):
+    for seed in range(3):
+        tank, folder = Tank(seed, fish=4), tmp_path / f"labeled-data/tank{seed}"
+        folder.mkdir(parents=True)
+        rows = [[f"{word},,", *cells] for word, cells in (("scorer", "m" * 16), ("individuals", sorted("abcd" * 4)))]
+        rows += [["bodyparts,,", *["tail", "tail", "snout", "snout"] * 4], ["coords,,", *"xy" * 8]]
+        for frame in range(8):
+            for _ in range(9):
+                tank.swim("normal")
+            cv2.imwrite(str(folder / f"img{frame}.png"), tank.picture())
+            ahead = 14 * np.column_stack([np.cos(tank.headings), np.sin(tank.headings)])
+            rows.append(
+                [
+                    f"labeled-data,tank{seed},img{frame}.png",
+                    *np.hstack([tank.positions - ahead, tank.positions + ahead]).ravel(),
+                ]
+            )
+        (folder / "CollectedData_m.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    shoalwatch("train", "keypoints", tmp_path, "--out", tmp_path / "mine", "--steps", 150)
+    report = json.loads(
+        shoalwatch("evaluate", "keypoints", tmp_path / "labeled-data", "--model", tmp_path / "mine", "--json").stdout
+    )
+    assert (report["fish"], report["left_out_as_trained_on"], list(report["keypoints"])) == (32, 64, ["snout", "tail"])
+    assert report["keypoints"]["snout"]["mean_error"] < 0.06
+
+    (tmp_path / "mine.toml").write_text('[[cameras]]\nprofile = "tank"\ntank.keypoints_model = "mine"\n')
+    film_tank(tmp_path / "a.mp4", [("normal", 10)])
+    shoalwatch("analyse", tmp_path / "a.mp4", "--config", tmp_path / "mine.toml", "--out", tmp_path / "out")
+    assert "snout.score,tail.x" in (tmp_path / "out/a.keypoints.csv").read_text()
+    assert float(table((tmp_path / "out/a.windows.csv").read_text())[0]["speed_bl_s"]) == pytest.approx(1.2, rel=0.15)

@@ -8,7 +8,7 @@ from threading import Event, Thread
 
 import pytest
 
-from shoalwatch_sync.collector import collect
+from shoalwatch_sync.collector import CollectorConfig, collect
 from shoalwatch_sync.link import BrokerSettings, Link, Message
 from shoalwatch_sync.master.database import open_master
 from shoalwatch_sync.protocol import ack_topic, pack_batch, up_topic
@@ -21,7 +21,14 @@ def collecting(broker, master):
     """Gives the ids of the records merged, in order."""
     stop, ready, merged = Event(), Event(), []
     thread = Thread(
-        target=collect, args=(broker, master, stop, lambda _, records: merged.extend(r.id for r in records), ready)
+        target=collect,
+        args=(
+            CollectorConfig(broker=broker),
+            master,
+            stop,
+            lambda _, records: merged.extend(r.id for r in records),
+            ready,
+        ),
     )
     thread.start()
     try:

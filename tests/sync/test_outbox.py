@@ -62,7 +62,7 @@ def test_epoch_and_open_alerts_survive_a_restart(tmp_path):
 
 
 def test_a_second_agent_on_the_same_folder_is_refused(outbox, tmp_path):
-    with pytest.raises(InputError, match="in use by another agent"):
+    with pytest.raises(InputError, match="in use by another Shoalwatch"):
         Outbox(tmp_path / "edge")
 
 

@@ -1,4 +1,4 @@
-"""A background that suits fish: a background model, checked against the scenery.
+"""A background that suits fish: the scenery, which follows the light, and a background model checked against it.
 
 The model alone leaves a ghost where a fish was, absorbs a fish that holds still, and floods when the light changes.
 """
@@ -13,25 +13,30 @@ from shoalwatch_agent.arrays import Boxes, Pixels, kernel
 from shoalwatch_agent.boxes import region
 from shoalwatch_agent.detection.foreground import BACKGROUND_MODELS
 from shoalwatch_agent.detection.lighting import lighting_change
-from shoalwatch_agent.detection.scenery import Scenery
+from shoalwatch_agent.detection.scenery import SNAPSHOTS, Scenery
 from shoalwatch_agent.detection.vibe import RADIUS
 from shoalwatch_agent.video.frames import Frame
 
 OPENING_S = 6.0
-_SNAPSHOT_S = 0.6
 GHOST_LEVELS = 8
+_SNAPSHOT_S = 0.6
 _LOST_SHARE, _LOST_S = 0.6, 2.0
 
 
-@kernel("int64(uint8[::1], uint8[::1], uint8[::1])")
-def _clear_ghosts(mask: Pixels, grey: Pixels, scenery: Pixels) -> int:
-    """Unmark pixels that match the scenery, and count those that differ plainly from it, in one pass."""
+@kernel("float64(uint8[::1], uint8[::1])")
+def _different_share(grey: Pixels, scenery: Pixels) -> float:
     different = np.int32(0)
+    for i in range(len(grey)):
+        difference = np.uint8(max(grey[i], scenery[i]) - min(grey[i], scenery[i]))
+        different = np.int32(different + np.int32(difference >= np.uint8(RADIUS)))
+    return float(different / len(grey))
+
+
+@kernel("void(uint8[::1], uint8[::1], uint8[::1])")
+def _clear_ghosts(mask: Pixels, grey: Pixels, scenery: Pixels) -> None:
     for i in range(len(mask)):
         difference = np.uint8(max(grey[i], scenery[i]) - min(grey[i], scenery[i]))
         mask[i] = mask[i] if difference > np.uint8(GHOST_LEVELS) else np.uint8(0)
-        different = np.int32(different + np.int32(difference >= np.uint8(RADIUS)))
-    return int(different)
 
 
 def read_opening(frames: Iterator[Frame]) -> list[Frame]:
@@ -46,57 +51,67 @@ def read_opening(frames: Iterator[Frame]) -> list[Frame]:
     return opening
 
 
-class Background:
-    def __init__(self, opening: Sequence[Frame], model: str = "vibe") -> None:
-        self._new_model = BACKGROUND_MODELS[model]
+class LivingScenery:
+    """Keeps `scenery` up to date as the light, or the whole scene, changes."""
+
+    def __init__(self, opening: Sequence[Frame], rank: int = SNAPSHOTS // 2) -> None:
+        self._rank = rank
         self._recent = deque(opening[:1], maxlen=4)
         self._start(opening, opening[0].time_s)
 
     def restart(self, frame: Frame) -> None:
         """Learn a new scene from its last two seconds, so that the fish in it leave no ghosts."""
-        self._start(
-            [*(recent for recent in self._recent if frame.time_s - recent.time_s <= _LOST_S), frame], frame.time_s
-        )
+        recent = [earlier for earlier in self._recent if frame.time_s - earlier.time_s <= _LOST_S]
+        self._start([*recent, frame], frame.time_s)
 
     def _start(self, frames: Sequence[Frame], now_s: float) -> None:
-        self.scenery = Scenery([frame.picture for frame in frames])
-        self._model = self._new_model(self.scenery.picture.y)
+        self.scenery = Scenery([frame.picture for frame in frames], self._rank)
         self._snapshot_s = frames[-1].time_s
         self._light_checked_s = self._known_s = now_s
         self._checked_share = 0.0
+        self._changed()
 
-    def apply(self, frame: Frame, held: Boxes) -> Pixels:
-        """The frame's foreground mask. Fish in the `held` boxes stay foreground for as long as they are held."""
-        grey = frame.picture.y
-        mask = self._model.apply(grey)
-        share = _clear_ghosts(mask.reshape(-1), grey.reshape(-1), self.scenery.picture.y.reshape(-1)) / grey.size
-        if self._follow_change(frame, share, held):
-            mask = self._model.apply(grey)
-        for box in held:
-            where = region(box)
-            if mask[where].size:
-                difference = cv2.absdiff(grey[where], self.scenery.picture.y[where])
-                mask[where] |= cv2.threshold(difference, RADIUS, 255, cv2.THRESH_BINARY)[1]
-        if frame.time_s - self._recent[-1].time_s >= _LOST_S / 4:
-            self._recent.append(frame)
-        if frame.time_s - self._snapshot_s >= _SNAPSHOT_S - 1e-6:
-            self._snapshot_s = frame.time_s
-            self.scenery.add(frame.picture, held)
-        return mask
+    def _changed(self) -> None:
+        """The scenery has just been relit or replaced."""
 
-    def _follow_change(self, frame: Frame, share: float, held: Boxes) -> bool:
-        """Relight the scenery or start afresh when `share` of the frame differs from it. Says whether it did."""
+    def follow(self, frame: Frame, held: Boxes) -> None:
+        """Learn from a frame, except under the `held` boxes."""
+        share = _different_share(frame.picture.y.reshape(-1), self.scenery.picture.y.reshape(-1))
         if share < _LOST_SHARE:
             self._known_s = frame.time_s
         self._checked_share = min(self._checked_share, share)
         if share > self._checked_share + 0.05 or (share > 0.05 and frame.time_s - self._light_checked_s > 2):
             self._light_checked_s, self._checked_share = frame.time_s, share
-            gain = lighting_change(frame.picture.y, self.scenery.picture.y, held)
-            if gain is not None:
+            if (gain := lighting_change(frame.picture.y, self.scenery.picture.y, held)) is not None:
                 self.scenery.relight(gain, frame.picture)
-                self._model = self._new_model(self.scenery.picture.y)
-                return True
+                self._known_s = frame.time_s
+                self._changed()
         if frame.time_s - self._known_s > _LOST_S:
             self.restart(frame)
-            return True
-        return False
+        if frame.time_s - self._recent[-1].time_s >= _LOST_S / 4:
+            self._recent.append(frame)
+        if frame.time_s - self._snapshot_s >= _SNAPSHOT_S - 1e-6:
+            self._snapshot_s = frame.time_s
+            self.scenery.add(frame.picture, held)
+
+
+class Background(LivingScenery):
+    def __init__(self, opening: Sequence[Frame], model: str = "vibe") -> None:
+        self._new_model = BACKGROUND_MODELS[model]
+        super().__init__(opening)
+
+    def _changed(self) -> None:
+        self._model = self._new_model(self.scenery.picture.y)
+
+    def apply(self, frame: Frame, held: Boxes) -> Pixels:
+        """The frame's foreground mask. Fish in the `held` boxes stay foreground for as long as they are held."""
+        self.follow(frame, held)
+        grey, scenery = frame.picture.y, self.scenery.picture.y
+        mask = self._model.apply(grey)
+        _clear_ghosts(mask.reshape(-1), grey.reshape(-1), scenery.reshape(-1))
+        for box in held:
+            if mask[where := region(box)].size:
+                mask[where] |= cv2.threshold(cv2.absdiff(grey[where], scenery[where]), RADIUS, 255, cv2.THRESH_BINARY)[
+                    1
+                ]
+        return mask

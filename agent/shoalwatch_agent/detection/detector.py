@@ -10,6 +10,7 @@ from shoalwatch_agent.detection.background import Background
 from shoalwatch_agent.detection.blobs import find_blobs
 from shoalwatch_agent.detection.network import FishNetwork
 from shoalwatch_agent.detection.scenery import Scenery
+from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.tracking.tracker import Tracker
 from shoalwatch_agent.video.frames import Frame
 
@@ -25,6 +26,7 @@ class Detector:
     """The background sees every frame. The network looks only as often as the fish's pace needs."""
 
     mask: Pixels
+    crowded = False
 
     def __init__(self, opening: Sequence[Frame], background: str, network: FishNetwork | None) -> None:
         self._background = Background(opening, background)
@@ -32,7 +34,6 @@ class Detector:
         self._earlier = opening[min(1, len(opening) - 1)].picture.y
         self._looked_s = -np.inf
         self._held = _NO_BOXES
-        self.foreground_share = 0.0
 
     @property
     def scenery(self) -> Scenery:
@@ -45,8 +46,6 @@ class Detector:
 
     def watch(self, frame: Frame) -> None:
         self.mask = self._background.apply(frame, self._held)
-        self._moving = cv2.countNonZero(self.mask)
-        self.foreground_share = self._moving / self.mask.size
 
     def is_due(self, next_s: float, tracker: Tracker) -> bool:
         """Whether waiting for the frame at `next_s` would be waiting too long."""
@@ -54,7 +53,7 @@ class Detector:
             interval_s = min(max(_STEP_LENGTHS / tracker.pace, _SHORTEST_S), _LONGEST_S)
         else:
             # A fish in murky water can be too faint for the mask, so a still scene gets a rare look too.
-            interval_s = _LONGEST_S / 2 if self._moving >= _MOVING_PIXELS else _IDLE_S
+            interval_s = _LONGEST_S / 2 if cv2.countNonZero(self.mask) >= _MOVING_PIXELS else _IDLE_S
         return bool(next_s - self._looked_s > interval_s + 1e-3)
 
     def look(self, frame: Frame) -> Boxes:
@@ -64,7 +63,11 @@ class Detector:
             return self._network.find(frame.picture, self.scenery, earlier, self.mask)
         return find_blobs(self.mask)
 
-    def hold(self, tracker: Tracker) -> None:
+    def followed(self, frame: Frame, seen: Sequence[Track], tracker: Tracker) -> None:
         """Keep the fish that swam to where they are out of the background, however long they stay."""
-        boxes = [track.boxes[-1] for track in tracker.tracks if track.range_lengths > 0.5 and track.confirmed(_HELD_CERTAINTY)]
+        boxes = [
+            track.boxes[-1]
+            for track in tracker.tracks
+            if track.range_lengths > 0.5 and track.confirmed(_HELD_CERTAINTY)
+        ]
         self._held = np.array(boxes) if boxes else _NO_BOXES

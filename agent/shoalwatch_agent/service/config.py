@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_sync.config import ConfigPath, Section
 from shoalwatch_sync.link import BrokerSettings
+from shoalwatch_sync.notifications.targets import Target
 from shoalwatch_sync.records import Name
 
 MOST_CAMERAS = 16
@@ -37,11 +38,14 @@ class DeviceConfig(Section):
     uplink: BrokerSettings | None = None
     site: Site = Site()
     cameras: tuple[Camera, ...] = ()
+    notify: tuple[Target, ...] = ()
 
     @model_validator(mode="after")
     def _few_and_distinct(self) -> Self:
         if len(self.cameras) > MOST_CAMERAS:
             raise ValueError(f"past the limit of {MOST_CAMERAS} cameras on a device")
+        if any(target.escalation for target in self.notify):
+            raise ValueError("only the collector hears whether staff have answered, so escalation is set there")
         if len({camera.id for camera in self.cameras}) < len(self.cameras):
             raise ValueError("each of the cameras needs an id of its own")
         return self

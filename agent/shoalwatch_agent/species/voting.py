@@ -90,7 +90,9 @@ class Voter:
         for view in chain(*zip_longest(*(sorted(third, key=lambda view: -view.quality) for third in thirds))):
             if not view:
                 continue
-            votes = classifier.probabilities(crop_box(view.picture, np.array(view.box), classifier.size, classifier.context))
+            votes = classifier.probabilities(
+                crop_box(view.picture, np.array(view.box), classifier.size, classifier.context)
+            )
             ballot.votes += view.quality * votes
             ballot.weight += view.quality
             ballot.views += 1

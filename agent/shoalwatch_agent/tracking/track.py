@@ -18,7 +18,7 @@ class Track:
     number: int
     times_s: list[float] = field(default_factory=list)
     boxes: list[list[float]] = field(default_factory=list)
-    """Left, top, width, height and the detector's certainty, at each of `times_s`."""
+    """Left, top, width, height the detector's certainty and any further columns, at each of `times_s`."""
     gaps_s: list[tuple[float, float]] = field(default_factory=list)
     """The stretches in which the detector looked for it and missed."""
     hits: int = 0
@@ -28,7 +28,7 @@ class Track:
     _link_sum: float = 0.0
 
     def add(self, time_s: float, box: list[float], link_certainty: float, was_missing: bool = False) -> None:
-        left, top, width, height, certainty = box
+        left, top, width, height, certainty = box[:5]
         x, y, (least_x, least_y, most_x, most_y) = left + width / 2, top + height / 2, self._extent
         self._extent = min(x, least_x), min(y, least_y), max(x, most_x), max(y, most_y)
         if was_missing:

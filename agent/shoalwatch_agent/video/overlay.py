@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from shoalwatch_agent.arrays import Pixels
+from shoalwatch_agent.arrays import Floats, Pixels
 from shoalwatch_agent.clips import ClipBoxes
 from shoalwatch_agent.settings import WINDOW_S
 from shoalwatch_agent.video.files import VideoFile
@@ -34,19 +34,33 @@ class Overlay:
             longer = max(image.shape[:2])
             scale = min(max(longer, _NARROWEST), _WIDEST) / longer
             image = cv2.resize(image, None, fx=scale, fy=scale)
-            here = rows[rows[:, 0].searchsorted(number) : rows[:, 0].searchsorted(number, "right")]
-            for track, box in zip(
-                here[:, 2].astype(int).tolist(), (here[:, 3:7] * scale).round().astype(int).tolist(), strict=True
-            ):
-                cv2.rectangle(image, box, _COLOURS[track % len(_COLOURS)], 2)
-                _label(image, names[track], box[0], box[1] - 2, _COLOURS[track % len(_COLOURS)])
+            here = slice(rows[:, 0].searchsorted(number), rows[:, 0].searchsorted(number, "right"))
+            for row, keypoints in zip(rows[here], result.keypoints[here], strict=True):
+                track, colour = int(row[2]), _COLOURS[int(row[2]) % len(_COLOURS)]
+                if len(keypoints):
+                    _draw_body(image, keypoints.reshape(-1, 3)[:, :2] * scale, track, colour)
+                else:
+                    box = (row[3:7] * scale).round().astype(int).tolist()
+                    cv2.rectangle(image, box, colour, 2)
+                    _label(image, names[track], box[0], box[1] - 2, colour)
             window = clip.windows[min(int(time_s - clip.offset_s) // WINDOW_S, len(clip.windows) - 1)]
-            status = f"{time_s:.1f} s   {len(here)} fish   {window.view}" + "   simulated" * clip.simulated
+            status = f"{time_s:.1f} s   {here.stop - here.start} fish   {window.view}" + "   simulated" * clip.simulated
             _label(image, status, 0, len(image), (255, 255, 255))
             self._writer.write(image, time_s)
 
     def close(self) -> None:
         self._writer.close()
+
+
+def _draw_body(image: Pixels, points: Floats, track: int, colour: tuple[int, int, int]) -> None:
+    """The keypoints, joined, with a larger dot and the track's number at the snout."""
+    pixels = points.round().astype(np.int32)
+    cv2.polylines(image, [pixels], False, colour, 1, cv2.LINE_AA)
+    for index, point in enumerate(pixels.tolist()):
+        cv2.circle(image, point, 2 if index else 5, colour, cv2.FILLED, cv2.LINE_AA)
+    cv2.putText(
+        image, str(track), (pixels[0] + (7, -7)).tolist(), cv2.FONT_HERSHEY_SIMPLEX, 0.45, colour, 1, cv2.LINE_AA
+    )
 
 
 def _label(image: Pixels, text: str, left: int, bottom: int, colour: tuple[int, int, int]) -> None:

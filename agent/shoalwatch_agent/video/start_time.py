@@ -30,6 +30,10 @@ class StartTime:
     def after(self, seconds: float) -> datetime:
         return self.utc + timedelta(seconds=round(seconds, 3))
 
+    def local(self, seconds: float) -> datetime:
+        """By the site's clock, or UTC where that is not known."""
+        return self.after(seconds).astimezone(self.local_zone or UTC)
+
     @property
     def trust(self) -> int:
         """Higher for a better-founded time, so that a correction outranks the guess that it replaces."""

@@ -43,7 +43,7 @@ def analyse(
         task = progress.add_task("Analysing", total=len(paths))
 
         def with_progress(video: VideoFile, done: int) -> "Iterator[Frame]":
-            for frame in video.frames(settings.detection.working_pixels):
+            for frame in video.frames(settings.working_pixels):
                 if frame.number % 50 == 1:
                     progress.update(task, completed=done + frame.number / max(video.expected_frames, frame.number + 50))
                 yield frame
@@ -53,7 +53,9 @@ def analyse(
                 video = VideoFile(path, settings.fps)
                 origin = pipeline.origin_of(video, began)
                 results = pipeline.run(with_progress(video, done), origin, keep_boxes=True)
-                records = write_results(stem, origin, results, VideoFile(path, settings.fps) if overlay else None)
+                records = write_results(
+                    stem, origin, results, VideoFile(path, settings.fps) if overlay else None, pipeline.keypoint_names
+                )
                 rows.append([origin.file, *_summary(records)])
             except InputError as error:
                 report(str(error))
@@ -63,7 +65,17 @@ def analyse(
                 report(f"{path}: {'; '.join(video.losses)}", "Warning")
     if rows:
         print_table(
-            ["Video", "Frames", "Observed s", "View", "MaxN", "MeanCount", "Tracks", "Alerts", "Species (MaxN)"],
+            [
+                "Video",
+                "Frames",
+                "Observed s",
+                "View",
+                "MaxN",
+                "MeanCount",
+                "Tracks",
+                "Alerts",
+                "Tank" if settings.profile == "tank" else "Species (MaxN)",
+            ],
             rows,
             (0, 3, 8),
         )
@@ -78,12 +90,14 @@ def analyse(
 def _summary(records: "Iterable[Alert | Clip]") -> list[object]:
     frames = tracks = most = alerts = 0
     observed_s = fish_s = 0.0
+    welfare = None
     views: Counter[str] = Counter()
     species: Counter[str] = Counter()
     for record in records:
         if record.kind == "alert":
             alerts += not record.complete
             continue
+        welfare = record.windows[-1].tank.welfare if record.windows[-1].tank else None
         frames += record.frames_analysed
         views.update({record.view: round(record.duration_s) + 1})
         species |= Counter({count.species: count.max_n for count in record.species})
@@ -92,4 +106,5 @@ def _summary(records: "Iterable[Alert | Clip]") -> list[object]:
             tracks, most = tracks + fish.tracks, max(most, fish.max_n)
     counts = [most, f"{fish_s / observed_s:.2f}", tracks] if observed_s else [None] * 3
     names = ", ".join(f"{name} {count}" for name, count in species.most_common(3)) + ", ..." * (len(species) > 3)
+    names = f"welfare: {welfare}" if welfare else names
     return [frames, f"{observed_s:.1f}", views.most_common(1)[0][0], *counts, alerts, names]

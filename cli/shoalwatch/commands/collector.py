@@ -21,7 +21,7 @@ def collector(
     given = {"broker": {"url": broker} if broker else {}}
     settings = read_config(config, CollectorConfig, given) if config else validated(CollectorConfig, given, "--broker")
     collect(
-        settings.broker,
+        settings,
         open_master(db, write=True),
         stop_signal(),
         lambda device, records: print_arrivals(device, [record for record in records if record.kind == "alert"]),

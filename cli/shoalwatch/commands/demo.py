@@ -15,7 +15,7 @@ from shoalwatch.console import stop_signal
 
 def demo(
     videos: Annotated[
-        list[Path] | None, Argument(metavar="[VIDEO...]", help="Files or folders; else a simulated reef.")
+        list[Path] | None, Argument(metavar="[VIDEO...]", help="Files or folders; else simulated scenes.")
     ] = None,
     db: Annotated[Path, Option(metavar="FILE", help="The master database. The outbox goes in FILE.agent.")] = Path(
         "demo.db"
@@ -34,14 +34,15 @@ def demo(
 
     from concurrent.futures import ThreadPoolExecutor
 
-    from shoalwatch import simulator
+    from shoalwatch.simulation import reef, tank
     from shoalwatch_agent.pipeline import Pipeline
     from shoalwatch_agent.service.agent import run_agent
     from shoalwatch_agent.service.camera import CameraWork
     from shoalwatch_agent.service.config import Device
+    from shoalwatch_agent.settings import CameraSettings
     from shoalwatch_agent.video.start_time import parse_start
     from shoalwatch_sync.broker import embedded_broker
-    from shoalwatch_sync.collector import collect
+    from shoalwatch_sync.collector import CollectorConfig, collect
     from shoalwatch_sync.link import BrokerSettings
     from shoalwatch_sync.master.database import open_master
 
@@ -53,23 +54,29 @@ def demo(
         master = open_master(str(db), write=True)
         stack.callback(master.dispose)
         if videos:
-            work = CameraWork(Pipeline(settings, site), videos, began)
+            work = [CameraWork(Pipeline(settings, site), videos, began)]
         else:
-            print("No video was given, so this plays a simulated reef. Something will cover the lens.", flush=True)
-            scene = Path(stack.enter_context(tempfile.TemporaryDirectory()), "simulated-reef.mp4")
-            simulator.film_reef(scene)
-            settings = settings.model_copy(update={"id": camera or "simulated", "clip_s": 10})
-            work = CameraWork(Pipeline(settings, site, simulated=True), [scene], began or simulator.START)
+            print("No video was given, so this plays a simulated reef and a simulated tank.")
+            print("Something will cover the reef's lens, and the tank's fish will turn lethargic.", flush=True)
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            scenes = {"reef": (reef.film_reef, {}), "tank": (tank.film_tank, {"tank": tank.SETTINGS})}
+            work = []
+            for name, (film, geometry) in scenes.items():
+                film(scene := folder / f"simulated-{name}.mp4")
+                simulated = CameraSettings.model_validate(
+                    {"id": name, "profile": name, "clip_s": 10 + 20 * bool(geometry), **geometry}
+                )
+                work.append(CameraWork(Pipeline(simulated, site, simulated=True), [scene], began or reef.START))
         broker = BrokerSettings(url=stack.enter_context(embedded_broker()))
         stop, listening = stop_signal(), Event()
         collecting = stack.enter_context(ThreadPoolExecutor(1)).submit(
-            collect, broker, master, stop, print_arrivals, listening
+            collect, CollectorConfig(broker=broker), master, stop, print_arrivals, listening
         )
         collecting.add_done_callback(lambda _: stop.set())
         stack.callback(stop.set)
         listening.wait(10)
         print(f"The collector is listening at {broker.url}{'' if until_synced else '. Ctrl-C stops it'}", flush=True)
-        failures = run_agent(device, broker, [work], stop, until_synced)
+        failures = run_agent(device, broker, work, stop, until_synced)
         interrupted = stop.is_set()
     collecting.result()
     print(f"See the counts with: shoalwatch export counts --db {db}")

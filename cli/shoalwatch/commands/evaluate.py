@@ -96,3 +96,17 @@ def species(
 
         draw_confusion(*measures.confusion(answers), plot)
     _show(report, "species", as_json)
+
+
+@app.command()
+def keypoints(
+    truth: Annotated[Path, Argument(help="COCO or DeepLabCut labels with their pictures.")],
+    model: Annotated[Path, Option(metavar="BUNDLE", help="What `train keypoints` wrote.")],
+    as_json: Json = False,
+) -> None:
+    """The share of keypoints within 5% of body length, on the pictures that the model was not trained on."""
+    from shoalwatch_agent.evaluation.keypoints import TRAINED_ON, keypoint_report, read_keypoints
+    from shoalwatch_agent.tank.keypoint_model import KeypointModel
+
+    seen = set((model / TRAINED_ON).read_text().split()) if (model / TRAINED_ON).is_file() else set()
+    _show(keypoint_report(KeypointModel(model), read_keypoints(truth), seen), "keypoints", as_json)

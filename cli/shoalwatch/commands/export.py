@@ -13,6 +13,7 @@ from shoalwatch_sync.replacing import replacing
 class TableName(StrEnum):
     clips = "clips"
     counts = "counts"
+    windows = "windows"
     alerts = "alerts"
     set_aside = "set-aside"
 

@@ -95,3 +95,21 @@ def species(
         seed=seed,
     )
     print(f"Wrote {out}. Use it with model = ... under [cameras.species].")
+
+
+@app.command()
+def keypoints(
+    data: Annotated[
+        list[Path], Argument(help="COCO or DeepLabCut labels with their pictures: files, folders or zips.")
+    ],
+    out: Out,
+    steps: Steps = None,
+    version: Version = "1",
+    notes: Notes = None,
+    seed: Seed = 0,
+) -> None:
+    """Train a keypoint model, which a tank can use in place of the midline."""
+    from shoalwatch_training.keypoints.train import train_keypoints
+
+    train_keypoints(data, out, steps=steps or 3000, version=version, credits=_text(notes), seed=seed)
+    print(f"Wrote {out}. Use it with keypoints_model = ... under [cameras.tank].")

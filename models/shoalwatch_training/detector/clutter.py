@@ -112,7 +112,10 @@ def add_weed(patch: Patch, random: np.random.Generator) -> None:
 
     def tinted(picture: Picture, grey: Pixels, share: Floats) -> Picture:
         planes = zip(picture[1:], tint.tolist(), strict=True)
-        return Picture(grey, *(cv2.convertScaleAbs(plane + (np.float32(value) - plane) * share[::2, ::2]) for plane, value in planes))
+        return Picture(
+            grey,
+            *(cv2.convertScaleAbs(plane + (np.float32(value) - plane) * share[::2, ::2]) for plane, value in planes),
+        )
 
     patch.picture = tinted(patch.picture, *over(patch.picture.y, phase))
     patch.scenery = tinted(patch.scenery, ranked[2], moments[2][1])

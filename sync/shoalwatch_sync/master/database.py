@@ -1,6 +1,9 @@
 """Opening the master database, and bringing its tables up to date."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +11,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
@@ -17,7 +21,7 @@ from shoalwatch_sync.master.tables import meta
 MIGRATIONS = Path(__file__).parent / "migrations"
 
 
-def open_master(place: str, write: bool) -> Engine:
+def open_master(place: str, write: bool, create: bool = True) -> Engine:
     """Open a SQLite file or a database URL. Only a writer creates or migrates it."""
     try:
         url = make_url(place) if "://" in place else URL.create("sqlite", database=place)
@@ -29,7 +33,7 @@ def open_master(place: str, write: bool) -> Engine:
     shown = url.render_as_string() if "://" in place else place
     if url.get_backend_name() == "sqlite":
         path = Path(url.database or "")
-        if not write and not path.is_file():
+        if not (write and create) and not path.is_file():
             raise InputError(f"{shown}: no such database; the collector or the demo makes it")
         path.parent.mkdir(parents=True, exist_ok=True)
         _tune_sqlite(engine, write)
@@ -42,6 +46,20 @@ def open_master(place: str, write: bool) -> Engine:
     except DBAPIError as error:
         raise InputError(f"{shown}: {' '.join(str(error.orig).split())}") from None
     return engine
+
+
+@contextmanager
+def writing(master: Engine) -> Iterator[Connection]:
+    """A write transaction. The lock also covers the checkpoint that may follow its commit, because older SQLite
+    can corrupt a database when one connection writes while another checkpoints."""
+    is_file = master.url.get_backend_name() == "sqlite"
+    with FileLock(f"{master.url.database}.lock") if is_file else nullcontext(), master.begin() as connection:
+        yield connection
+
+
+def utc_now() -> datetime:
+    """As the master stores times."""
+    return datetime.now(UTC).replace(tzinfo=None)
 
 
 def generation(connection: Connection) -> str:

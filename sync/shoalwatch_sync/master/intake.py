@@ -4,15 +4,16 @@ import hashlib
 import json
 import logging
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Any, get_args
 
 from pydantic import ValidationError
 from sqlalchemy import Connection, Engine, Table, delete, func, select
 
 from shoalwatch_sync.master import tables
-from shoalwatch_sync.master.database import generation
+from shoalwatch_sync.master.database import generation, utc_now, writing
+from shoalwatch_sync.master.handling import accepted_normals, close_orphans, note_arrivals
 from shoalwatch_sync.master.merge import merge
+from shoalwatch_sync.notifications.wording import reference
 from shoalwatch_sync.protocol import Ack, Batch, Fragment, compact_json, first_problem, to_ranges
 from shoalwatch_sync.records import RECORD, SCHEMA, Record, digest_of
 
@@ -26,6 +27,7 @@ _KEPT_BYTES = 64_000  # Of something set aside. The device keeps its own copy.
 class _Intake:
     connection: Connection
     device: str
+    epoch: str
     records: list[Record] = field(default_factory=list)
 
     def take(self, entry: Any) -> str | None:
@@ -37,7 +39,12 @@ class _Intake:
                 return None if whole is None else self.take(json.loads(whole))
             if isinstance(kind, str) and isinstance(schema, int) and (schema > SCHEMA or kind not in _KINDS):
                 _insert_once(
-                    self.connection, tables.kept, device=self.device, digest=digest_of(entry), body=compact_json(entry)
+                    self.connection,
+                    tables.kept,
+                    device=self.device,
+                    digest=digest_of(entry),
+                    epoch=self.epoch,
+                    body=compact_json(entry),
                 )
             else:
                 self.records.append(RECORD.validate_python(entry))
@@ -46,6 +53,13 @@ class _Intake:
             _set_aside(self.connection, self.device, compact_json(entry).encode(), reason)
             return reason
         return None
+
+    def merge(self) -> list[Record]:
+        merged = merge(self.connection, self.device, self.records)
+        # A repeat counts too: it shows that the outbox in use now still holds the alert.
+        alerts = {alert.id: reference(self.device, alert.id) for alert in self.records if alert.kind == "alert"}
+        note_arrivals(self.connection, self.device, self.epoch, alerts)
+        return merged
 
     def _assemble(self, fragment: Fragment) -> str | None:
         table, execute = tables.fragments, self.connection.execute
@@ -60,37 +74,39 @@ class _Intake:
 
 def receive(master: Engine, device: str, batch: Batch) -> tuple[Ack, list[Record]]:
     """Commit a batch in one transaction. Gives its acknowledgement, and the records that changed the master."""
-    with master.begin() as connection:
-        intake = _Intake(connection, device)
+    with writing(master) as connection:
+        intake = _Intake(connection, device, batch.epoch)
+        close_orphans(connection, device, batch.epoch, utc_now())
         reasons = {number: intake.take(entry) for number, entry in batch.records}
-        merged = merge(connection, device, intake.records)
+        merged = intake.merge()
         ack = Ack(
             epoch=batch.epoch,
             batch=batch.batch,
             generation=generation(connection),
             stored=to_ranges(number for number, reason in reasons.items() if not reason),
             set_aside=[(number, reason) for number, reason in reasons.items() if reason],
+            accepted_normals=accepted_normals(connection, device),
         )
     return ack, merged
 
 
 def merge_kept(master: Engine) -> None:
     """Try again the records that an older collector could not understand."""
-    with master.begin() as connection:
-        for device, digest in connection.execute(select(tables.kept.c.device, tables.kept.c.digest)).all():
+    with writing(master) as connection:
+        for device, digest, epoch in connection.execute(select(*tables.kept.c["device", "digest", "epoch"])).all():
             query = delete(tables.kept).filter_by(device=device, digest=digest).returning(tables.kept.c.body)
-            intake = _Intake(connection, device)
+            intake = _Intake(connection, device, epoch)
             intake.take(json.loads(connection.execute(query).scalar_one()))
-            merge(connection, device, intake.records)
+            intake.merge()
 
 
 def set_message_aside(master: Engine, topic: str, payload: bytes, reason: str) -> None:
-    with master.begin() as connection:
+    with writing(master) as connection:
         _set_aside(connection, topic.split("/")[2][:64], payload, reason)
 
 
 def _set_aside(connection: Connection, device: str, body: bytes, reason: str) -> None:
-    digest, now = hashlib.sha256(body).hexdigest()[:16], datetime.now(UTC).replace(tzinfo=None)
+    digest, now = hashlib.sha256(body).hexdigest()[:16], utc_now()
     if _insert_once(
         connection, tables.set_aside, device=device, digest=digest, received=now, reason=reason, body=body[:_KEPT_BYTES]
     ):

@@ -1,4 +1,4 @@
-"""The master's tables. `records` is the truth; every table after `set_aside` can be derived from it.
+"""The master's tables. `records` is the truth; every table from `deployments` on can be derived from it.
 
 Times are UTC; an `hour` is the moment at which an hour of the site's clock began.
 A change here needs a migration, which a test checks.
@@ -47,7 +47,7 @@ fragments = Table(
     *_required(Text, "text"),
 )
 
-kept = Table("kept", metadata, *_keys("device", "digest"), *_required(Text, "body"))
+kept = Table("kept", metadata, *_keys("device", "digest"), *_required(Text, "epoch", "body"))
 """Records of a newer schema or an unknown kind, to be merged after an upgrade."""
 
 set_aside = Table(
@@ -57,6 +57,26 @@ set_aside = Table(
     *_required(DateTime, "received"),
     *_required(Text, "reason"),
     *_required(LargeBinary, "body"),
+)
+
+handling = Table(
+    "handling",
+    metadata,
+    *_keys("device", "id"),
+    *_required(Text, "reference", "epoch"),
+    *(Column(name, DateTime) for name in ("told", "acknowledged", "shelved_until", "orphaned")),
+    *(Column(name, Text) for name in ("acknowledged_by", "shelved_by")),
+    *_required(Boolean, "escalated", "settled"),  # Settled: over, with nothing left to tell.
+    Index("handling_by_reference", "reference"),
+    Index("handling_unsettled", "settled", "device"),
+)
+
+camera_orders = Table(
+    "camera_orders",
+    metadata,
+    *_keys("device", "camera"),
+    *(Column(name, DateTime) for name in ("shelved_until", "normal_accepted")),
+    *(Column(name, Text) for name in ("normal_token", "ordered_by")),
 )
 
 deployments = Table(
@@ -127,8 +147,10 @@ alerts = Table(
     "alerts",
     metadata,
     *_keys("device", "id"),
-    *_required(Text, "camera", "type", "severity", "message"),
+    *_required(Text, "camera", "deployment", "type", "severity", "message"),
     *_required(DateTime, "raised"),
     Column("cleared", DateTime),
+    Column("metric", Text),
+    *(Column(name, Double) for name in ("value", "normal_low", "normal_high")),
     *_required(Boolean, "time_in_doubt", "simulated"),
 )

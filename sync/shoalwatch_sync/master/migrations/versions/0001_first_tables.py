@@ -13,11 +13,16 @@ def upgrade() -> None:
         sa.Column("device", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("camera", sa.Text(), nullable=False),
+        sa.Column("deployment", sa.Text(), nullable=False),
         sa.Column("type", sa.Text(), nullable=False),
         sa.Column("severity", sa.Text(), nullable=False),
         sa.Column("message", sa.Text(), nullable=False),
         sa.Column("raised", sa.DateTime(), nullable=False),
         sa.Column("cleared", sa.DateTime(), nullable=True),
+        sa.Column("metric", sa.Text(), nullable=True),
+        sa.Column("value", sa.Double(), nullable=True),
+        sa.Column("normal_low", sa.Double(), nullable=True),
+        sa.Column("normal_high", sa.Double(), nullable=True),
         sa.Column("time_in_doubt", sa.Boolean(), nullable=False),
         sa.Column("simulated", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("device", "id"),
@@ -31,6 +36,16 @@ def upgrade() -> None:
         sa.Column("models", sa.Text(), nullable=False),
         sa.Column("settings", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("device", "id"),
+    )
+    op.create_table(
+        "camera_orders",
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("camera", sa.Text(), nullable=False),
+        sa.Column("shelved_until", sa.DateTime(), nullable=True),
+        sa.Column("normal_accepted", sa.DateTime(), nullable=True),
+        sa.Column("normal_token", sa.Text(), nullable=True),
+        sa.Column("ordered_by", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("device", "camera"),
     )
     op.create_table(
         "clip_counts",
@@ -99,6 +114,24 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("device", "whole", "position"),
     )
     op.create_table(
+        "handling",
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("reference", sa.Text(), nullable=False),
+        sa.Column("epoch", sa.Text(), nullable=False),
+        sa.Column("told", sa.DateTime(), nullable=True),
+        sa.Column("acknowledged", sa.DateTime(), nullable=True),
+        sa.Column("shelved_until", sa.DateTime(), nullable=True),
+        sa.Column("orphaned", sa.DateTime(), nullable=True),
+        sa.Column("acknowledged_by", sa.Text(), nullable=True),
+        sa.Column("shelved_by", sa.Text(), nullable=True),
+        sa.Column("escalated", sa.Boolean(), nullable=False),
+        sa.Column("settled", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("device", "id"),
+    )
+    op.create_index("handling_by_reference", "handling", ["reference"])
+    op.create_index("handling_unsettled", "handling", ["settled", "device"])
+    op.create_table(
         "hourly_counts",
         sa.Column("device", sa.Text(), nullable=False),
         sa.Column("camera", sa.Text(), nullable=False),
@@ -125,6 +158,7 @@ def upgrade() -> None:
         "kept",
         sa.Column("device", sa.Text(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("epoch", sa.Text(), nullable=False),
         sa.Column("body", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("device", "digest"),
     )

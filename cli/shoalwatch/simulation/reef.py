@@ -1,4 +1,4 @@
-"""A seeded, simulated reef, for the demo and for tests."""
+"""A reef from the side."""
 
 from contextlib import closing
 from datetime import UTC, datetime

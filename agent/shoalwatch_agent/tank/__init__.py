@@ -1,0 +1,1 @@
+"""Finding fish in a tank, and measuring how they use it."""

@@ -1,0 +1,90 @@
+"""Judging each of a tank's windows."""
+
+from datetime import datetime, time
+from typing import Any
+
+import numpy as np
+
+from shoalwatch_agent.settings import WINDOW_S, CameraSettings
+from shoalwatch_agent.tank.settings import within
+from shoalwatch_agent.welfare.blindness import CANNOT_SEE
+from shoalwatch_agent.welfare.chart import SLOTS
+from shoalwatch_agent.welfare.episodes import Episode, Episodes
+from shoalwatch_agent.welfare.rules import rules_for
+from shoalwatch_agent.welfare.signs import CHARTED, PHASES, SIGNS, TITLES, severity_of
+from shoalwatch_sync.records import WelfareState, Window, digest_of
+
+_STATE_FORMAT = 1
+_LONGEST_PAUSE_S = 60
+
+
+class WelfareWatch:
+    """`concerns` names what is wrong now. Its details are as they were when it began."""
+
+    def __init__(self, camera: CameraSettings, saved: dict[str, Any] | None, open_types: set[str]) -> None:
+        self._camera, tank = camera, camera.tank
+        self._episodes = Episodes(
+            SIGNS, np.array([metric.floor for metric in CHARTED]), tank.learning_h * 3600 / WINDOW_S
+        )
+        self._rules = rules_for(tank)
+        self._last_s = 0.0
+        self.concerns: dict[str, dict[str, Any]] = {name: {} for name in open_types - {CANNOT_SEE}}
+        # Another outline or frame rate measures other things, so the old normal no longer applies.
+        shaping = tank.model_dump(
+            mode="json", include={"view", "circle", "rectangle", "polygon", "inlet", "keypoints_model"}
+        )
+        self._setup = digest_of([_STATE_FORMAT, camera.fps, shaping])
+        if saved and saved["setup"] == self._setup:
+            self._episodes.restore(saved)
+            self._last_s = saved["last_s"]
+        for rule in self._rules:
+            rule.broken = rule.name in open_types
+
+    def saved(self) -> dict[str, Any]:
+        return {"setup": self._setup, "last_s": self._last_s, **self._episodes.saved()}
+
+    def accept_normal(self) -> None:
+        self._episodes.accept()
+
+    def judge(self, window: Window, end: datetime, local: datetime) -> WelfareState:
+        assert window.tank
+        camera, clock = self._camera, local.time()
+        if any(within(hours, clock) for hours in camera.tank.cleaning) or (
+            camera.lit_hours and not within(camera.lit_hours, clock)
+        ):
+            return "paused"
+        if not window.observed_s and window.view != "crowded":
+            return "blind"
+        # A view that came or went within the window gives figures that are half fish and half fault.
+        if window.view == "crowded" or window.observed_s >= 0.9 * WINDOW_S:
+            self._chart(window, end, clock)
+        known = self._episodes.chart.knows(PHASES.index(window.tank.feeding))
+        return "alert" if self.concerns else "watching" if known else "learning"
+
+    def _chart(self, window: Window, end: datetime, clock: time) -> None:
+        assert window.tank
+        values = window.cells()
+        if window.view == "murky":  # Murk hides fish and dulls every movement, so these two would mislead.
+            values |= {"fish": None, "activity": None}
+        if not 0 < end.timestamp() - self._last_s <= _LONGEST_PAUSE_S:
+            self._episodes.pause()
+        self._last_s, phase = end.timestamp(), PHASES.index(window.tank.feeding)
+        slot = (clock.hour * 60 + clock.minute) * SLOTS // (24 * 60)
+        self._episodes.update(np.array([metric.scaled(values[metric.name]) for metric in CHARTED]), slot, phase)
+        self.concerns = {name: _details(name, episode) for name, episode in self._episodes.open.items()}
+        for rule in self._rules:
+            rule.check(value := values[rule.threshold.metric])
+            if rule.broken:
+                self.concerns[rule.name] = rule.details(value or 0)
+
+
+def _details(name: str, episode: Episode) -> dict[str, Any]:
+    metric, reach = CHARTED[SIGNS[episode.sign].metric], episode.sigma * (1 if episode.slow else 2)
+    value, low, high = map(metric.unscaled, (episode.value, episode.expected - reach, episode.expected + reach))
+    what = f"{TITLES[name]}{', growing over days' * episode.slow}: {metric.words.format(metric.shown(value))}"
+    return {
+        "message": f"{what}. Normal for this time is {metric.shown(low)} to {metric.shown(high)}.",
+        "severity": severity_of(name, episode.slow),
+        "metric": metric.name,
+        **{key: round(figure, 4) for key, figure in (("value", value), ("normal_low", low), ("normal_high", high))},
+    }

@@ -1,0 +1,134 @@
+import getpass
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+from zoneinfo import ZoneInfo
+
+from typer import Argument, Exit, Option, Typer
+
+from shoalwatch import options
+from shoalwatch.console import print_table, report
+from shoalwatch_sync.errors import InputError
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+app = Typer(name="alerts", help="See and answer alerts.")
+
+By = Annotated[str | None, Option(metavar="NAME", help="Who is answering; else the login name.")]
+_LONGEST_SHELF = timedelta(days=7)
+
+
+@contextmanager
+def _changing(db: str) -> "Iterator[Connection]":
+    from shoalwatch_sync.master.database import open_master, writing
+
+    with writing(open_master(db, write=True, create=False)) as connection:
+        yield connection
+
+
+@app.command("list")
+def list_alerts(
+    db: options.Database, everything: Annotated[bool, Option("--all", help="Cleared ones too.")] = False
+) -> None:
+    """Show the open alerts, in their sites' time."""
+    from shoalwatch_sync.master.database import open_master, utc_now
+    from shoalwatch_sync.master.handling import ENDED, alert_list
+
+    query = alert_list(utc_now())
+    with open_master(db, write=False).connect() as connection:
+        alerts = connection.execute(query if everything else query.where(ENDED.is_(None))).all()
+    if not alerts:
+        print("No alerts." if everything else "No open alerts.")
+        return
+
+    def local(time: datetime, zone: str | None) -> str:
+        return f"{time.replace(tzinfo=UTC).astimezone(ZoneInfo(zone or 'UTC')):%Y-%m-%d %H:%M %Z}"
+
+    rows = []
+    for alert in alerts:
+        detail = {"acknowledged": f" by {alert.acknowledged_by}"}.get(alert.state, "")
+        detail = f" until {local(alert.shelved_until, alert.timezone)}" if alert.state == "shelved" else detail
+        what = "(simulated) " * alert.simulated + alert.message
+        rows.append(
+            [
+                alert.reference,
+                local(alert.raised, alert.timezone),
+                f"{alert.device}/{alert.camera}",
+                alert.severity,
+                alert.state + detail,
+                what,
+            ]
+        )
+    print_table(["Alert", "Raised", "Camera", "Severity", "State", "What"], rows, range(6))
+
+
+@app.command()
+def ack(
+    alert: Annotated[str, Argument(help="The reference in its notification.")], db: options.Database, by: By = None
+) -> None:
+    """Say that someone is looking into an alert, which stops it escalating."""
+    from shoalwatch_sync.master.database import utc_now
+    from shoalwatch_sync.master.handling import acknowledge
+
+    with _changing(db) as connection:
+        handled = acknowledge(connection, alert, by or getpass.getuser(), utc_now())
+    print(f"Acknowledged by {handled.acknowledged_by} at {handled.acknowledged:%Y-%m-%d %H:%M} UTC.")
+
+
+@app.command()
+def shelve(
+    what: Annotated[str, Argument(help="An alert's reference, or DEVICE/CAMERA for all of a camera's alerts.")],
+    db: options.Database,
+    duration: Annotated[
+        str, Option("--for", metavar="TIME", help="As 30m, 2h or 1d, up to 7d. 0m ends a shelf.")
+    ] = "1h",
+    by: By = None,
+) -> None:
+    """Send no notifications for a while. An alert that is still open afterwards is told again."""
+    from shoalwatch_sync.master import handling
+    from shoalwatch_sync.master.database import utc_now
+
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *(s|m|min|minutes?|h|hours?|d|days?)", duration.strip().lower())
+    length = (
+        timedelta(seconds=float(match[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[match[2][0]]) if match else None
+    )
+    if length is None or length > _LONGEST_SHELF:
+        raise InputError(f"--for {duration!r} should be a time such as 30m, 2h or 1d, up to the limit of 7d")
+    with _changing(db) as connection:
+        handling.shelve(connection, what, until := utc_now() + length, by or getpass.getuser())
+    print(f"Shelved until {until:%Y-%m-%d %H:%M} UTC.")
+
+
+@app.command()
+def accept_normal(
+    camera: Annotated[str, Argument(metavar="DEVICE/CAMERA", help="The tank's camera.")],
+    db: options.Database,
+    by: By = None,
+) -> None:
+    """After restocking or grading, take the tank as it is now for normal."""
+    from shoalwatch_sync.master import handling
+    from shoalwatch_sync.master.database import utc_now
+
+    with _changing(db) as connection:
+        handling.accept_normal(connection, camera, by or getpass.getuser(), utc_now())
+    print("Noted. A connected device hears within ten minutes, and then clears the tank's learned alerts.")
+
+
+@app.command()
+def test(config: Annotated[Path, Option(metavar="FILE", help="A collector's or a device's configuration.")]) -> None:
+    """Send a test notification to every target in a configuration."""
+    from shoalwatch_sync.config import read_config
+    from shoalwatch_sync.notifications.targets import OnlyTargets
+
+    failed = False
+    for number, target in enumerate(read_config(config, OnlyTargets).notify, 1):
+        if target.send("Shoalwatch test", "This is only a test. Alerts will reach you in the same way.", "test"):
+            print(f"notify[{number}], the {target.shown}: sent")
+        else:
+            report(f"notify[{number}], the {target.shown}: not delivered; check its url and the network")
+            failed = True
+    raise Exit(failed)

@@ -1,0 +1,1 @@
+"""Seeded, simulated scenes, for the demo and for tests."""

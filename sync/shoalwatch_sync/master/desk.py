@@ -1,0 +1,69 @@
+"""Deciding who is told what about each alert, and when."""
+
+import zlib
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, Engine, select, update
+
+from shoalwatch_sync.master.database import writing
+from shoalwatch_sync.master.handling import ALERTS, ENDED, SHELVED_UNTIL
+from shoalwatch_sync.master.tables import alerts, deployments, handling, records
+from shoalwatch_sync.notifications.notifier import Notifier
+from shoalwatch_sync.notifications.targets import Target
+from shoalwatch_sync.notifications.wording import Notice, Occasion, notice_for
+from shoalwatch_sync.records import Alert
+
+_UNSETTLED = (
+    select(
+        handling, ENDED.label("ended"), SHELVED_UNTIL.label("quiet_until"), deployments.c.site, deployments.c.timezone
+    )
+    .select_from(ALERTS)
+    .where(~handling.c.settled)
+    .order_by(alerts.c.raised)
+)
+
+
+def review(master: Engine, notifier: Notifier, escalate_after_s: float, now: datetime) -> None:
+    """Queue the notices that are due. They are queued before the master notes it, so a crash repeats no news."""
+    with writing(master) as connection:
+        notices: list[tuple[Target, Notice]] = []
+        for row in connection.execute(_UNSETTLED).all():
+            occasion, changes = _next_step(row, timedelta(seconds=escalate_after_s), now)
+            if occasion:
+                notices += _addressed(connection, row, occasion, notifier)
+            if changes:
+                connection.execute(update(handling).filter_by(device=row.device, id=row.id).values(changes))
+        if notices:
+            notifier.submit(notices)
+
+
+def _next_step(row: Any, patience: timedelta, now: datetime) -> tuple[Occasion | None, dict[str, Any]]:
+    shelved = row.quiet_until is not None and row.quiet_until > now
+    if row.ended:
+        return None if shelved or row.orphaned else "cleared" if row.told else "over", {"settled": True}
+    if shelved:
+        return None, {}
+    if not row.told:
+        return "raised", {"told": now}
+    if row.quiet_until and row.quiet_until > row.told:
+        return "unshelved", {"told": now, "escalated": False}
+    if not row.acknowledged and not row.escalated and now - row.told >= patience:
+        return "unanswered", {"escalated": True}
+    return None, {}
+
+
+def _addressed(
+    connection: Connection, row: Any, occasion: Occasion, notifier: Notifier
+) -> Iterator[tuple[Target, Notice]]:
+    body = connection.execute(
+        select(records.c.body).filter_by(device=row.device, identity=f"alert/{row.id}/")
+    ).scalar_one()
+    alert = Alert.model_validate_json(zlib.decompress(body))
+    again = f"/{row.told.replace(tzinfo=UTC).timestamp()}" if occasion in ("unanswered", "unshelved") else ""
+    notice = notice_for(alert, row.device, row.site, row.timezone, occasion, again)
+    for target in notifier.targets:
+        involved = not target.escalation or occasion == "unanswered" or row.escalated
+        if involved and target.covers(alert.severity, (row.site, row.device)):
+            yield target, notice

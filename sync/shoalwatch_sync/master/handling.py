@@ -1,0 +1,113 @@
+"""What staff have done about alerts. A device says only whether an alert is raised, so the two never conflict."""
+
+import secrets
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Select, case, exists, func, select, update
+
+from shoalwatch_sync.config import nearest
+from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.master.tables import alerts, camera_orders, deployments, handling
+
+ALERTS = (
+    alerts.join(handling, (handling.c.device == alerts.c.device) & (handling.c.id == alerts.c.id))
+    .outerjoin(deployments, (deployments.c.device == alerts.c.device) & (deployments.c.id == alerts.c.deployment))
+    .outerjoin(camera_orders, (camera_orders.c.device == alerts.c.device) & (camera_orders.c.camera == alerts.c.camera))
+)
+ENDED = func.coalesce(alerts.c.cleared, handling.c.orphaned)
+SHELVED_UNTIL = case(
+    (camera_orders.c.shelved_until > handling.c.shelved_until, camera_orders.c.shelved_until),
+    else_=func.coalesce(handling.c.shelved_until, camera_orders.c.shelved_until),
+)
+
+
+def alert_list(now: datetime) -> Select[*tuple[Any, ...]]:
+    state = case(
+        (ENDED.is_not(None), "cleared"),
+        (now < SHELVED_UNTIL, "shelved"),
+        (handling.c.acknowledged.is_not(None), "acknowledged"),
+        (handling.c.escalated, "escalated"),
+        else_="raised",
+    )
+    columns = (
+        *(handling.c.reference, alerts.c.device, deployments.c.site),
+        *alerts.c["camera", "type", "severity"],
+        *(state.label("state"), alerts.c.raised, ENDED.label("cleared")),
+        *alerts.c["message", "metric", "value", "normal_low", "normal_high"],
+        *handling.c["acknowledged", "acknowledged_by"],
+        *(SHELVED_UNTIL.label("shelved_until"), deployments.c.timezone),
+        *alerts.c["id", "time_in_doubt", "simulated"],
+    )
+    return select(*columns).select_from(ALERTS).order_by(alerts.c.raised, alerts.c.device, alerts.c.id)
+
+
+def note_arrivals(connection: Connection, device: str, epoch: str, references: dict[str, str]) -> None:
+    """Start handling the alerts with these ids and references, or look at them again."""
+    own = handling.c.device == device
+    if references:
+        known = set(connection.execute(select(handling.c.id).where(own, handling.c.id.in_(references))).scalars())
+        connection.execute(
+            update(handling).where(own, handling.c.id.in_(known)).values(epoch=epoch, orphaned=None, settled=False)
+        )
+        new = [{"id": name, "reference": references[name]} for name in references.keys() - known]
+        if new:
+            connection.execute(
+                handling.insert().values(device=device, epoch=epoch, escalated=False, settled=False), new
+            )
+
+
+def close_orphans(connection: Connection, device: str, epoch: str, now: datetime) -> None:
+    """An outbox that is gone can never clear its alerts."""
+    own = handling.c.device == device
+    still_open = exists().where(alerts.c.device == device, alerts.c.id == handling.c.id, alerts.c.cleared.is_(None))
+    gone = ~handling.c.settled, own, handling.c.epoch != epoch, handling.c.orphaned.is_(None), still_open
+    connection.execute(update(handling).where(*gone).values(orphaned=now))
+
+
+def accepted_normals(connection: Connection, device: str) -> dict[str, str]:
+    query = select(camera_orders.c.camera, camera_orders.c.normal_token).filter_by(device=device)
+    return {camera: token for camera, token in connection.execute(query) if token}
+
+
+def acknowledge(connection: Connection, reference: str, by: str, now: datetime) -> Any:
+    """The first to answer stays on record. Returns the alert's handling as it now stands."""
+    key = _alert_key(connection, reference)
+    connection.execute(
+        update(handling).filter_by(**key, acknowledged=None).values(acknowledged=now, acknowledged_by=by)
+    )
+    return connection.execute(select(handling).filter_by(**key)).one()
+
+
+def shelve(connection: Connection, what: str, until: datetime, by: str) -> None:
+    """Silence one alert, or every alert of a `device/camera`, including those still to come."""
+    if "/" in what:
+        _order(connection, what, shelved_until=until, ordered_by=by)
+    else:
+        connection.execute(
+            update(handling).filter_by(**_alert_key(connection, what)).values(shelved_until=until, shelved_by=by)
+        )
+
+
+def accept_normal(connection: Connection, camera: str, by: str, now: datetime) -> None:
+    _order(connection, camera, ["tank"], normal_token=secrets.token_hex(8), normal_accepted=now, ordered_by=by)
+
+
+def _alert_key(connection: Connection, reference: str) -> dict[str, str]:
+    rows = connection.execute(
+        select(handling.c.device, handling.c.id).filter_by(reference=reference.strip().lower())
+    ).all()
+    if len(rows) != 1:
+        raise InputError(f"{reference!r} names {len(rows)} alerts; `shoalwatch alerts list` shows each one's reference")
+    return rows[0]._asdict()
+
+
+def _order(connection: Connection, camera: str, profiles: Sequence[str] = ("reef", "tank"), **values: Any) -> None:
+    query = select(deployments.c.device, deployments.c.camera).where(deployments.c.profile.in_(profiles))
+    known = {f"{row.device}/{row.camera}": row._asdict() for row in connection.execute(query)}
+    if camera not in known:
+        hint = f"; the nearest is {nearest(camera, known)}" if known else ""
+        raise InputError(f"no {' or '.join(profiles)} camera is called {camera!r}{hint}")
+    if not connection.execute(update(camera_orders).filter_by(**known[camera]).values(values)).rowcount:
+        connection.execute(camera_orders.insert().values(**known[camera], **values))

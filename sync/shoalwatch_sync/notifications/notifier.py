@@ -1,0 +1,113 @@
+"""A durable queue of notifications, with a thread for each target so that a dead one delays no other."""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from threading import Condition, Thread
+
+from sqlite_utils import Database, Migrations
+
+from shoalwatch_sync.local_database import open_local
+from shoalwatch_sync.notifications.targets import Target
+from shoalwatch_sync.notifications.wording import Notice, digest, with_age
+
+log = logging.getLogger(__name__)
+
+_FLOOD_COUNT, _FLOOD_S = 5, 600.0
+_LONGEST_RETRY_S = 120.0
+_REMEMBERED_S = 30 * 86400.0
+
+_migrations = Migrations("notifications")
+
+
+@_migrations(name="0001")
+def _create(db: Database) -> None:
+    db.executescript("""
+        CREATE TABLE notices (
+            target TEXT NOT NULL, key TEXT NOT NULL, kind TEXT NOT NULL, title TEXT NOT NULL, body TEXT NOT NULL,
+            happened_s REAL NOT NULL, snapshot BLOB, sent_s REAL, UNIQUE (target, key)
+        ) STRICT;
+        CREATE INDEX by_sending ON notices (target, sent_s);
+    """)
+
+
+class Notifier:
+    """A notice is sent at least once: one that was on its way when the process died is sent again."""
+
+    def __init__(self, folder: Path, targets: Sequence[Target], flood_s: float = _FLOOD_S) -> None:
+        self.targets, self._flood_s = targets, flood_s
+        self._db, self._lock = open_local(folder / "notifications.db", _migrations, "0001")
+        self._db.execute("DELETE FROM notices WHERE sent_s < ?", [time.time() - _REMEMBERED_S])
+        self._changed, self._closing = Condition(), False
+        for target in {target.key: target for target in targets}.values():
+            Thread(target=self._serve, args=(target,), name=target.shown, daemon=True).start()
+
+    def submit(self, notices: Iterable[tuple[Target, Notice]]) -> None:
+        """On disk when this returns. News that a target has already had is passed over."""
+        with self._changed, self._db.atomic():
+            for target, notice in notices:
+                query = "INSERT INTO notices VALUES (?, ?, ?, ?, ?, ?, ?, NULL) ON CONFLICT (target, key) DO NOTHING"
+                self._db.execute(query, [target.key, *notice])
+            self._changed.notify_all()
+
+    def unsent(self) -> int:
+        with self._changed:
+            return int(self._db.execute("SELECT count(*) FROM notices WHERE sent_s IS NULL").fetchall()[0][0])
+
+    def close(self, patience_s: float = 5.0) -> None:
+        """Waits a little for what is due. The rest is sent after the next start."""
+        with self._changed:
+            self._changed.wait_for(lambda: not any(map(self._due, self.targets)), patience_s)
+            if unsent := self.unsent():
+                log.warning("%d notifications wait for the next start", unsent)
+            self._closing = True
+            self._changed.notify_all()
+            self._db.close()
+            self._lock.release()
+
+    def _due(self, target: Target) -> list[Notice]:
+        """The notices that make the next message. Critical ones never wait, and never share one with a flood."""
+        query = f"SELECT {', '.join(Notice._fields)} FROM notices WHERE target = ? AND sent_s IS NULL ORDER BY rowid"
+        waiting = [Notice(*row) for row in self._db.execute(query, [target.key]).fetchall()]
+        if critical := [notice for notice in waiting if notice.kind == "critical"]:
+            return critical if len(critical) > _FLOOD_COUNT else critical[:1]
+        query = "SELECT count(DISTINCT sent_s) FROM notices WHERE target = ? AND sent_s BETWEEN ? AND ?"
+        now_s = time.time()
+        if (
+            not waiting
+            or self._db.execute(query, [target.key, now_s - self._flood_s, now_s]).fetchall()[0][0] >= _FLOOD_COUNT
+        ):
+            return []
+        return waiting if len(waiting) > 2 else waiting[:1]
+
+    def _serve(self, target: Target) -> None:
+        retry_s = 1.0
+        while True:
+            try:
+                with self._changed:
+                    while not self._closing and not (notices := self._due(target)):
+                        self._changed.wait(1.0)
+                    if self._closing:
+                        return
+                notice = notices[0] if len(notices) == 1 else digest(notices, time.time())
+                if target.send(notice.title, with_age(notice, time.time()), notice.kind, notice.snapshot):
+                    self._mark_sent(target, notices)
+                    retry_s = 1.0
+                    continue
+            except (OSError, sqlite3.Error) as error:
+                log.error("Notifications: %s", type(error).__name__)
+            if retry_s == 1:
+                log.warning("The %s did not take a notification; trying again until it does", target.shown)
+            time.sleep(retry_s)
+            retry_s = min(2 * retry_s, _LONGEST_RETRY_S)
+
+    def _mark_sent(self, target: Target, notices: Sequence[Notice]) -> None:
+        with self._changed:
+            if not self._closing:
+                with self._db.atomic():
+                    query = "UPDATE notices SET sent_s = ?, snapshot = NULL WHERE target = ? AND key = ?"
+                    now_s = time.time()
+                    self._db.conn.executemany(query, [(now_s, target.key, notice.key) for notice in notices])
+                self._changed.notify_all()
