@@ -6,8 +6,8 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 .PHONY: demo test lint train-setup benchmark models
 
 demo: .venv/plain
-	$(BIN)/shoalwatch demo --db demo.db --exit
-	$(BIN)/shoalwatch export counts --db demo.db
+	rm -rf build/demo
+	$(BIN)/shoalwatch demo --db build/demo/master.db --exit
 
 test: .venv/dev
 	$(BIN)/pytest
@@ -56,7 +56,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --editable '.[dev,evaluate]'
+	$(PIP) --editable '.[dev,evaluate,postgres]'
 	touch $@
 
 .venv/train: .venv/dev

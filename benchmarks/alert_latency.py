@@ -68,11 +68,10 @@ def main(folder: Path, stack: ExitStack) -> None:
         outbox.put([alert(f"a{k}", severity="critical")])
         pump(k + 1)
         delays.append(hook.received[k]["at"] - raised)
+    drained = (serial - outbox.backlog()) / (time.monotonic() - start)
     middle, worst = np.percentile(delays[1:], [50, 99])  # The first includes connecting.
     print(f"Simulated: {ALERTS} alerts behind {BACKLOG:,} records: median {middle:.3f} s, p99 {worst:.3f} s")
-    print(
-        f"Meanwhile the backlog drained at {(serial - outbox.backlog()) / (time.monotonic() - start):.0f} clips a second"
-    )
+    print(f"The backlog drained at {drained:.0f} clips a second")
 
 
 if __name__ == "__main__":

@@ -86,7 +86,7 @@ class Pipeline:
         for frame, following in pairwise(stream):
             assert frame
             if latest := monitor.sample(frame, detector.scenery.picture.y):
-                if latest.shift:
+                if latest.new_scene:
                     detector.restart(frame)
                     tracker.forget()
                 elapsed_s = min(latest.time_s - sample.time_s, 2.0) if sample else 0.0
@@ -94,8 +94,9 @@ class Pipeline:
                 sample = latest
             assert sample
             next_s = following.time_s if following else float("inf")
-            detector.watch(frame)
-            if sample.state != "dark" and detector.is_due(next_s, tracker):
+            if sample.sees:  # The scenery must not learn a covered lens.
+                detector.watch(frame)
+            if sample.sees and detector.is_due(next_s, tracker):
                 boxes = masks.outside(detector.look(frame))
                 boxes = boxes[boxes[:, 4] >= _LINKING_SHARE * least]
                 crowded = detector.crowded or (len(boxes) > MOST_FISH and (boxes[:, 4] >= least).sum() > MOST_FISH)

@@ -10,6 +10,7 @@ from pathlib import Path
 from shoalwatch_sync.errors import InputError
 
 _DELIMITERS = "\t;,| "
+_SUMS = ("total", "totals", "sum", "mean", "average")
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Row:
     path: Path
     line: int
     cells: list[str]
+    delimiter: str
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.path}, line {self.line}: {problem}")
@@ -26,6 +28,8 @@ class Row:
 
     def number(self, column: int, name: str) -> float:
         """With a decimal point or a decimal comma."""
+        if self.delimiter == "," and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", self.text(column)):
+            raise self.error(f"{name} {self.text(column)!r} is ambiguous; save it without thousands separators")
         try:
             return float(self.text(column).replace(",", ".").replace("\N{MINUS SIGN}", "-"))
         except ValueError:
@@ -45,26 +49,23 @@ class Row:
 
 
 def read_rows(path: Path) -> list[Row]:
-    """The rows that are neither blank nor `#` comments, split at the delimiter that the table uses."""
+    """The rows that are not blank, `# ` comments or totals, split at the delimiter that the table uses."""
     try:
         lines = path.read_text("utf-8-sig").splitlines()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
-    kept = [(number, line.strip(" ")) for number, line in enumerate(lines, 1) if line.strip()[:1] not in ("", "#")]
-    sample = [line for _, line in kept[:200]]
+    lines = ["" if re.match(r"\s*#(\s|$)", line) else line.strip(" ") for line in lines]
+    sample = [line for line in lines[:400] if line]
     # Commas also mark decimals and spaces also part words, so each is the delimiter only if nothing before it is.
     delimiter = next((mark for mark in _DELIMITERS if sum(mark in line for line in sample) * 2 > len(sample)), ",")
-    rows = []
-    for number, line in kept:
-        try:
-            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
-        except csv.Error as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
-        if any(cells):
-            rows.append(Row(path, number, cells))
-    return rows
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        rows = [Row(path, reader.line_num, [cell.strip() for cell in cells], delimiter) for cells in reader]
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}; check its quotation marks") from None
+    return [row for row in rows if next(filter(None, row.cells), "total").lower().rstrip(":") not in _SUMS]
 
 
 def column(names: list[str], spellings: Collection[str]) -> int | None:

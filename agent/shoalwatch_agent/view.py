@@ -22,7 +22,10 @@ _SAMPLE_S = 0.5
 _THUMBNAIL, _CELLS = (64, 40), (8, 5)
 _DARK_LEVELS, _BLANK_LEVELS = 22, 5
 _MURKY_CONTRAST = 0.012
+_NOISE_LEVELS = 0.5
 _STILL_LEVELS = 0.02
+_SETTLING_S = 10.0  # A new scenery holds fish until it has had time to lose them.
+_FEWEST_DETAILED = 12  # Cells. In a plain tank, the few that there are may be resting fish.
 _MEMORY_S = 3 * 86400.0
 
 
@@ -36,6 +39,8 @@ class Sample:
     obscured: float
     change: float
     shift: float = 0.0
+    new_scene: bool = False
+    """The scenery no longer shows what the camera does, and must be learned afresh."""
 
 
 def summarise(samples: Sequence[Sample], damaged: float) -> ViewMeasures:
@@ -69,6 +74,7 @@ class ViewMonitor:
         self._new_landmarks: Floats | None = None
         self._suspects: dict[View, list[Sample]] = {"frozen": [], "fouled": [], "moved": []}
         self._was_still = False
+        self._settled_s = 0.0
 
     def sample(self, frame: Frame, scenery: Pixels) -> Sample | None:
         """A new sample if one is due. It may later be relabelled, for up to `PERSISTS_S`."""
@@ -79,7 +85,11 @@ class ViewMonitor:
         level = max(float(values.mean()), 0.0)
         edges, detail = self._edges_and_detail(thumbnail)
         detailed = self._usual_detail > max(0.3 * self._usual_detail.mean(), 0.004)
-        kept = np.sort(detail[detailed] / self._usual_detail[detailed]) if detailed.sum() >= 4 else np.ones(1)
+        kept = (
+            np.sort(detail[detailed] / self._usual_detail[detailed])
+            if detailed.sum() >= _FEWEST_DETAILED
+            else np.ones(1)
+        )
         change = cv2.norm(grey, self._previous, cv2.NORM_L1) / grey.size if self._previous is not None else 0.0
         contrast, obscured = float(detail.mean() / self._free.mean()), float((kept < 0.35).mean())
         sample = Sample(frame.time_s, "clear", True, level / 219, contrast, obscured, change)
@@ -96,8 +106,10 @@ class ViewMonitor:
         # Murk takes detail from everywhere; fouling leaves some of the view sharp.
         self._suspect("fouled", sample, lit and not moved and obscured >= 0.4 and kept[-1 - len(kept) // 5] > 0.7)
         self._suspect("frozen", sample, lit and self._is_still(grey, change))
-        if lit and not sample.shift and not any(self._suspects.values()):
-            self._learn(scenery, frame.time_s - self._latest.time_s if self._latest else 0)
+        if sample.sees and not any(self._suspects.values()):
+            self._learn(sample, scenery, edges)
+        if sample.new_scene:
+            self._settled_s = sample.time_s + _SETTLING_S
         self._latest, self._previous = sample, grey
         return sample
 
@@ -107,14 +119,22 @@ class ViewMonitor:
 
     def _edges_and_detail(self, thumbnail: Floats) -> tuple[Floats, Floats]:
         edges = (thumbnail - cv2.blur(thumbnail, (3, 3))) * self._free / max(float(thumbnail[self._free].mean()), 10)
-        return edges, cv2.resize(abs(edges), _CELLS, interpolation=cv2.INTER_AREA)
+        return edges, cv2.resize(np.abs(edges), _CELLS, interpolation=cv2.INTER_AREA)
 
-    def _learn(self, scenery: Pixels, elapsed_s: float) -> None:
+    def _learn(self, sample: Sample, scenery: Pixels, edges: Floats) -> None:
         """The usual detail rises in a minute and falls in days, so that slow fouling is still noticed.
 
         It is the scenery's, or else open water would seem obscured whenever its fish had left.
         """
-        self._landmarks, detail = self._edges_and_detail(self._thumbnail(scenery) - 16)
+        thumbnail, latest = self._thumbnail(scenery) - 16, self._latest
+        (landmarks, detail), level = self._edges_and_detail(thumbnail), float(thumbnail[self._free].mean())
+        detail *= detail * level > _NOISE_LEVELS  # At dusk, plain water is all grain.
+        in_place = _remain(landmarks, edges) > 0.5 and 0.5 < level / max(219 * sample.brightness, 1) < 2
+        if latest and not latest.sees and not latest.new_scene:
+            sample.new_scene = not in_place or _likeness(landmarks, edges) < 0.3
+        if sample.new_scene or not in_place or sample.time_s < self._settled_s:
+            return
+        self._landmarks, elapsed_s = landmarks, sample.time_s - latest.time_s if latest else 0
         if not self._usual_detail.any():
             self._usual_detail[:] = detail
         rate = np.where(detail > self._usual_detail, 0.01, min(elapsed_s, 1) / _MEMORY_S)
@@ -134,14 +154,13 @@ class ViewMonitor:
             self._suspects["moved"].clear()
             return False
         # Fish that come to rest in a plain tank add edges, but take none away.
-        remain = np.vdot(edges, self._landmarks) >= 0.35 * np.vdot(self._landmarks, self._landmarks)
-        differs = comparable and not remain and _likeness(edges, self._landmarks) < 0.35
+        differs = comparable and _remain(self._landmarks, edges) < 0.35 and _likeness(edges, self._landmarks) < 0.35
         if differs and (self._new_landmarks is None or _likeness(edges, self._new_landmarks) < 0.7):
             self._new_landmarks = edges
             self._suspects["moved"].clear()
         if self._suspect("moved", sample, differs):
             sample.shift = math.hypot(*cv2.phaseCorrelate(self._landmarks, edges)[0]) / _THUMBNAIL[0]
-            self._landmarks = None
+            self._landmarks, sample.new_scene = None, True
             self._usual_detail[:] = 0
         elif not differs:
             self._new_landmarks = None
@@ -160,6 +179,11 @@ class ViewMonitor:
             earlier.state, earlier.sees = state, False
         del run[2:]
         return True
+
+
+def _remain(landmarks: Floats, edges: Floats) -> float:
+    """How much of the landmarks is still to be seen, whatever else is."""
+    return float(np.vdot(landmarks, edges) / (np.vdot(landmarks, landmarks) + 1e-12))
 
 
 def _likeness(a: Floats, b: Floats) -> float:

@@ -41,6 +41,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     logging.basicConfig(format="%(message)s", level=logging.ERROR)
     for package in ("shoalwatch_agent", "shoalwatch_sync", "shoalwatch_training"):
         logging.getLogger(package).setLevel(logging.INFO)

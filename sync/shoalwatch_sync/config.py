@@ -56,6 +56,8 @@ def validated(kind: type[Settings], values: dict[str, Any], where: str, folder: 
     except ValidationError as error:
         # A misspelt key also shows up as a missing one, so it is told first.
         problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        # So does a list whose only entry is wrong, as an empty one.
+        problems = [problem for problem in problems if problem["type"] != "too_short"] or problems
         raise InputError(f"{where}: " + "; ".join(_explain(kind, problem) for problem in problems[:5])) from None
 
 

@@ -32,7 +32,7 @@ def _create(db: Database) -> None:
         CREATE TABLE versions (
             identity TEXT PRIMARY KEY, revision INTEGER NOT NULL, complete INTEGER NOT NULL, content TEXT NOT NULL
         ) STRICT, WITHOUT ROWID;
-        CREATE TABLE open_alerts (id TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT;
+        CREATE TABLE open_alerts (id TEXT PRIMARY KEY, body TEXT NOT NULL, seq INTEGER NOT NULL) STRICT;
         CREATE TABLE finished (file TEXT PRIMARY KEY, job TEXT NOT NULL) STRICT, WITHOUT ROWID;
     """)
     db.execute("INSERT INTO meta VALUES ('epoch', ?)", [secrets.token_hex(8)])
@@ -84,13 +84,13 @@ class Outbox:
         text = compact_json(record.model_dump(mode="json") | {"revision": revision})
         priority = 0 if isinstance(record, Alert) else 2 if isinstance(record, Clip) else 1
         for entry in as_entries(text):
-            row = [priority, entry, isinstance(record, Analysis | Deployment) or not record.complete]
-            db.execute("INSERT INTO outbox (priority, body, lasting) VALUES (?, ?, ?)", row)
+            row = [priority, entry, isinstance(record, Analysis | Deployment)]
+            added = db.execute("INSERT INTO outbox (priority, body, lasting) VALUES (?, ?, ?)", row)
         db.execute("INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?)", [key, revision, record.complete, content])
         if isinstance(record, Alert):
             db.execute("DELETE FROM open_alerts WHERE id = ?", [record.id])
             if not record.complete:
-                db.execute("INSERT INTO open_alerts VALUES (?, ?)", [record.id, text])
+                db.execute("INSERT INTO open_alerts VALUES (?, ?, ?)", [record.id, text, added.lastrowid])
 
     def waiting(self, limit: int, in_flight: Collection[int] = (), alerts_only: bool = False) -> list[tuple[int, str]]:
         """Sequence numbers and JSON of unacknowledged entries: alerts first, then oldest first."""
@@ -122,9 +122,11 @@ class Outbox:
                 db.execute("UPDATE outbox SET acknowledged_s = ?, set_aside = ? WHERE seq = ?", [now_s, reason, seq])
 
     def purge(self, acknowledged_before_s: float) -> None:
-        """Analyses, deployments and raised alerts stay, because later records lean on them."""
+        """Analyses, deployments and open alerts stay, because later records lean on them."""
         with self._db.atomic():
-            self._db.execute("DELETE FROM outbox WHERE acknowledged_s < ? AND NOT lasting", [acknowledged_before_s])
+            query = "DELETE FROM outbox WHERE acknowledged_s < ? AND NOT lasting"
+            query += " AND seq NOT IN (SELECT seq FROM open_alerts)"
+            self._db.execute(query, [acknowledged_before_s])
 
     def open_alerts(self) -> list[Alert]:
         return [

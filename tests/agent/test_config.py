@@ -21,6 +21,7 @@ def read(tmp_path):
 
 def test_the_examples_load():
     assert read_config(EXAMPLES / "agent.toml", AgentConfig).cameras[0].id == "cam1"
+    assert read_config(EXAMPLES / "tank.toml", AgentConfig).cameras[0].tank.width_cm == 200
     assert read_config(EXAMPLES / "collector.toml", CollectorConfig).broker.ca == EXAMPLES / "ca.pem"
 
 

@@ -98,12 +98,18 @@ def test_a_table_reads_the_same_however_it_was_saved(read, rows, marks, start, e
         ("1,1,2,3,4,5\n2,1,x,3,4,5\n", "line 2: left should be a number, not 'x'"),
         ("frame,left,top,right,bottom\n", "no column named width, height"),
         ("1.000;1;2;3;4;5\n", "ambiguous"),
+        ('1,1,"1,077",3,4,5\n', "ambiguous"),
+        ("1,1,2,3,4,5\n#DIV/0!,1,2,3,4,5\n", "line 2: frame should be a number"),
         ("hello\n", "expected rows of frame,id"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_cause(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_a_total_row_is_no_box_and_a_cell_may_hold_a_line_break(read):
+    assert read('frame,left,top,width,height,note\n1,2,3,4,5,"two\nlines"\nTotal,2,3,4,5,\n').frames.tolist() == [1]
 
 
 def test_another_encoding_is_named(read):

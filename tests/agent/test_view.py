@@ -67,7 +67,7 @@ def test_a_moved_camera_is_told_once_and_counting_goes_on():
     (clip,), _, _ = analysed(scene(lambda image: np.roll(image, 40, 1), 12, 30))
     assert [window.view for window in clip.windows] == ["clear", "moved", "clear"]
     assert clip.measures.shift == pytest.approx(40 / 320, abs=0.02)
-    assert clip.all_fish.max_n <= 6
+    assert clip.all_fish.max_n <= 7  # Six fish, and the picture's seam can cut one in two.
     assert clip.windows[2].fish > 1
 
 
@@ -75,6 +75,14 @@ def test_open_water_is_not_obscured_when_its_fish_leave():
     reef = Reef()
     (clip,), alerts, _ = analysed(frames_of(lambda time_s: reef.picture(reef.fish_at(time_s / 20)), 600, fps=1))
     assert (clip.view_s, alerts) == ({"clear": 600}, [])
+
+
+@pytest.mark.parametrize("profile", ["reef", "tank"])
+def test_a_video_that_begins_in_the_dark_is_counted_once_it_is_light(profile):
+    (clip,), _, _ = analysed(scene(dark, 0, 10, 40), profile=profile)
+    assert [window.view for window in clip.windows] == ["dark", "clear", "clear", "clear"]
+    assert 2 < clip.windows[-1].fish < 5
+    assert clip.all_fish.max_n <= 7
 
 
 def test_damaged_frames_are_not_observed():

@@ -90,4 +90,6 @@ def test_home_range_reads_real_deeplabcut_and_sleap_files(data):
     rows = table(shoalwatch("home-range", *sorted((data / "keypoints").glob("*.csv"))).stdout)
     assert len(rows) == 6
     assert all(0 < float(row["core_area"]) < float(row["home_range"]) for row in rows)
-    assert [bool(row["rel_home_range"]) for row in rows] == [True] * 3 + [False] * 3  # Three have the tank's corners.
+    assert not any(row["rel_home_range"] for row in rows)
+    (inside,) = table(shoalwatch("home-range", data / "keypoints/dlc-8-danios-1.csv", "--landmarks").stdout)
+    assert (inside["points"], float(inside["rel_home_range"])) == (rows[0]["points"], pytest.approx(0.25, abs=0.01))

@@ -53,6 +53,14 @@ def test_a_new_master_gets_all_that_is_still_kept(outbox):
     assert waiting(outbox, "id") == [("a",), ("unsent",), ("recent",)]
 
 
+def test_an_alert_is_kept_past_retention_only_while_it_is_open(outbox):
+    outbox.put([alert("open"), alert("over"), alert("over", complete=True, cleared=NOON)])
+    acknowledge(outbox, (1, 3))
+    outbox.purge(200)
+    acknowledge(outbox, generation="restored")
+    assert waiting(outbox, "id") == [("open",)]
+
+
 def test_epoch_and_open_alerts_survive_a_restart(tmp_path):
     with closing(Outbox(tmp_path)) as first:
         first.put([alert("open"), alert("over"), alert("over", complete=True, cleared=NOON), alert("over")])

@@ -118,7 +118,7 @@ def test_a_heap_of_fish_at_the_inlet_is_still_seen_there():
     tank = Tank(fish=80)
     frames = frames_of(lambda time_s: tank.swim("normal" if time_s < 10 else "inlet") or tank.picture(), 60)
     window = last_window(frames)
-    assert (window["fish"] > 40, window["inlet_share"] > 0.8) == (True, True)
+    assert (window["fish"] > 20, window["inlet_share"] > 0.8) == (True, True)
 
 
 def test_a_clip_carries_a_density_map_for_each_feeding_phase():

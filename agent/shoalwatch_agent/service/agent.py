@@ -55,7 +55,7 @@ def run_agent(
                 match events.get(timeout=0.2):
                     case Commit(records, job, memory):
                         if notifier:  # First, since news is told only once however often it is queued.
-                            _tell(notifier, records, device, site)
+                            _tell(notifier, records, device, cameras[0].pipeline.site)
                         outbox.put(records, job, memory)
                     case CameraDone(count):
                         working, failures = working - 1, failures + count

@@ -33,7 +33,7 @@ class FishFinder:
         """`water` is 255 inside the tank. `shade` says whether the fish are darker or lighter than it."""
         self._water, self._given_shade, self._stock = water, shade, stock
         self._held = np.zeros((0, 4))
-        self._water_area = cv2.countNonZero(water)
+        self._water_area = max(cv2.countNonZero(water), 1)
         self.crowded = False
         self._start(opening)
 
@@ -148,7 +148,8 @@ class FishFinder:
         counts = np.maximum(sizes + _SPLIT_BIAS, 1).astype(int)
         while self._stock and counts.sum() > self._stock and counts.max() > 1:
             counts[np.where(counts > 1, counts - sizes, -np.inf).argmax()] -= 1
-        self.crowded = counts.sum() > MOST_FISH or max(len(pixels), self._churning) > _CROWDED_SHARE * self._water_area
+        covered = max(len(pixels), int(self._churning)) / self._water_area
+        self.crowded = int(counts.sum()) > MOST_FISH or covered > _CROWDED_SHARE
         if self.crowded:
             self._held = np.zeros((0, 4))
             return np.zeros((0, 6 + 2 * SPINE))

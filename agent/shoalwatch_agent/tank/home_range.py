@@ -47,7 +47,7 @@ class HomeRange:
             field = np.minimum(field, self.clearance / self.density.grid.step.max() / 20)
         shapes = contour_generator(*self.density.grid, field, fill_type="OuterOffset").filled(0, np.inf)
         groups = []
-        for points, offsets in zip(*shapes, strict=True):  # type: ignore[call-overload]
+        for points, offsets in zip(*shapes, strict=True):
             rings = np.split(points, offsets[1:-1])
             area, moment = map(sum, zip(*map(area_and_moment, rings), strict=True))
             if area:

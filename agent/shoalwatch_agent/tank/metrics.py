@@ -11,7 +11,7 @@ from shoalwatch_agent.tank.settings import TankSettings
 from shoalwatch_agent.windows import KEYPOINTS, MOTIONLESS, ClosedWindow, Presence
 
 MAP_CELLS = 16
-_SPEED_STEP_S = 0.1
+_STRIDE = 0.5  # Body lengths.
 _DISTINCT = 0.7  # A less certain box is a fragment, or a rough place in a heap of fish.
 _NEAR_INLET, _NEAR_WALL, _NEAR_SURFACE = 0.5, 0.15, 0.8  # The first two in tank radii, the last as a height.
 
@@ -45,17 +45,37 @@ def _keypoints(rows: Floats) -> Floats:
     return rows[:, KEYPOINTS].reshape(len(rows), -1, 3)
 
 
-def _speed(presences: Sequence[Presence], times_s: Floats) -> float:
-    """The mean over steps of about a tenth of a second, without the fastest hundredth, which are tracking slips."""
-    steps = np.diff(times_s)
-    stride = max(round(_SPEED_STEP_S / np.median(steps)), 1) if len(steps) else 1
-    speeds = []
-    for _, frames, rows in presences:
-        path, elapsed = _keypoints(rows)[:, :, :2].mean(1), times_s[frames[stride:]] - times_s[frames[:-stride]]
-        distinct = np.minimum(rows[stride:, 4], rows[:-stride, 4]) > _DISTINCT
-        speeds.append((np.hypot(*(path[stride:] - path[:-stride]).T) / elapsed)[distinct])
-    speed = np.concatenate(speeds)
-    return float(np.minimum(speed, np.quantile(speed, 0.99)).mean()) if len(speed) else np.nan
+@kernel("UniTuple(float64, 2)(float64[:, ::1], float64[::1], float64[::1], float64)")
+def _walk(path: Floats, times_s: Floats, certainties: Floats, stride: float) -> tuple[float, float]:
+    """Distance and time along a path, stepped off with dividers set to `stride`.
+
+    Jitter and the body's own wag then add nothing, and the distance is the same at any frame rate.
+    """
+    distance = seconds = 0.0
+    start = 0
+    for end in range(1, len(path)):
+        if min(certainties[start], certainties[end]) < _DISTINCT:
+            start = end
+            continue
+        step = np.hypot(path[end, 0] - path[start, 0], path[end, 1] - path[start, 1])
+        if step >= stride or end == len(path) - 1 or certainties[end + 1] < _DISTINCT:
+            distance, seconds, start = distance + step, seconds + times_s[end] - times_s[start], end
+    return distance, seconds
+
+
+def _speed(presences: Sequence[Presence], times_s: Floats, length: float) -> float:
+    """In body lengths a second."""
+    walks = [
+        _walk(
+            np.ascontiguousarray(_keypoints(rows)[:, :, :2].mean(1)),
+            times_s[frames],
+            rows[:, 4].copy(),
+            _STRIDE * length,
+        )
+        for _, frames, rows in presences
+    ]
+    distance, seconds = np.sum(walks, 0)
+    return float(distance / seconds / length) if seconds else np.nan
 
 
 class TankMeter:
@@ -79,7 +99,7 @@ class TankMeter:
         polarisation, nearest = schooling(frames, centres, bodies / lengths[:, None])
         resting = np.bincount(frames, rows[:, MOTIONLESS] >= self._settings.motionless_s, len(window.times_s))
         values: dict[str, Any] = {
-            "speed_bl_s": _speed(window.presences, window.times_s) / length,
+            "speed_bl_s": _speed(window.presences, window.times_s, length),
             "polarisation": polarisation,
             "nearest_neighbour_bl": nearest / length,
             "motionless": round(np.median(resting[window.observed_s > 0])),
@@ -99,8 +119,9 @@ class TankMeter:
         cells = np.bincount(y * MAP_CELLS + x, minlength=MAP_CELLS**2).reshape(MAP_CELLS, MAP_CELLS)
         return {name: float(f"{value:.4g}") for name, value in values.items() if np.isfinite(value)}, cells
 
-    def _places(self, centres: Floats) -> dict[str, float]:
-        tank, shares = self._tank, {}
+    def _places(self, centres: Floats) -> dict[str, Any]:
+        tank = self._tank
+        shares: dict[str, Any] = {}
         if self._settings.view == "side":  # The floor and the surface are no walls, and the walls overlap in depth.
             heights = (1 - (centres[:, 1] - self._corner[1]) / self._extent[1]).clip(0, 1)
             shares |= {"height": heights.mean(), "surface_share": np.mean(heights > _NEAR_SURFACE)}

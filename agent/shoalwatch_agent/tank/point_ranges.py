@@ -24,14 +24,18 @@ def _confident(values: Floats, least_confidence: float) -> Floats:
     return np.asarray(np.isfinite(values).all(-1) & (values[..., 2] > least_confidence))
 
 
-def landmark_tank(table: PointTable, least_confidence: float) -> Shape | None:
-    """The convex outline of the table's fixed landmarks, if it has three or more."""
+def landmark_tank(table: PointTable, least_confidence: float) -> Shape:
+    """The convex outline of the table's fixed landmarks."""
     columns = [table.values(part) for part in table.parts if part.individual == LANDMARKS]
     corners = [
         np.median(kept[:, :2], 0) for values in columns if len(kept := values[_confident(values, least_confidence)])
     ]
     hull = cv2.convexHull(np.array(corners, np.float32))[:, 0] if len(corners) >= 3 else np.zeros((0, 2))
-    return Polygon(hull) if len(hull) >= 3 else None
+    if len(hull) < 3:
+        raise InputError(
+            f"{table.rows[0].path}: --landmarks needs three confident points of the individual `{LANDMARKS}`"
+        )
+    return Polygon(hull)
 
 
 def selections(

@@ -54,7 +54,7 @@ class PointTable:
             if index is None:
                 raise InputError(f"{self.rows[0].path}: --fps needs a column named frame")
             frames = np.array([row.whole_number(index, "frame") for row in self.rows])
-            return (frames - (frames.min() == 1)) / fps
+            return np.asarray((frames - (frames.min() == 1)) / fps)
         index = column(self.names, ("time", "time_s"))
         return None if index is None else np.array([row.number(index, "time, in seconds,") for row in self.rows])
 

@@ -38,7 +38,7 @@ def _pose(rows: Boxes, memories: Floats, time_s: float) -> Floats:
             value = spine[1 if k < 2 else SPINE - 2, k % 2]
             shift = max(shift, abs(value - anchors[k]) if belief else 0.0)
             anchors[k] += (value - anchors[k]) * (min(elapsed / 5, 1.0) if belief else 1.0)
-        least = max(0.03 * length, 1.0)
+        least = max(0.03 * length, 1.5)
         stir += (min(shift, 2 * least) - stir) * min(elapsed / 2, 1.0)
         if stir > least or not belief:
             stirred_s = time_s

@@ -16,9 +16,7 @@ def propose_outline(pictures: Sequence[Picture], scenery: Picture) -> dict[str, 
     """As a setting: the smallest round rim that holds the movement, else the rectangle of water around it."""
     height, width = scenery.y.shape
     smooth = cv2.GaussianBlur(scenery.y, (0, 0), 2)
-    changes = sum(
-        (cv2.absdiff(cv2.GaussianBlur(picture.y, (0, 0), 2), smooth) > 12).astype(np.uint8) for picture in pictures
-    )
+    changes = np.any([cv2.absdiff(cv2.GaussianBlur(picture.y, (0, 0), 2), smooth) > 12 for picture in pictures], 0)
     y, x = np.nonzero(changes)
     if rim := _round_rim(smooth, x, y):
         return {"circle": np.round(np.divide(rim, (width, height, width)), 3).tolist()}

@@ -13,6 +13,7 @@ from shoalwatch_sync.replacing import replacing
 from shoalwatch_sync.spreadsheets import cell
 
 if TYPE_CHECKING:
+    from shoalwatch_agent.arrays import Pixels
     from shoalwatch_agent.tank.geometry import Shape
 
 _MOST_PANELS = 12
@@ -23,6 +24,9 @@ def home_range(
     circle: Annotated[str | None, Option(metavar="X,Y,RADIUS", help="A round tank, in the table's units.")] = None,
     rectangle: Annotated[str | None, Option(metavar="LEFT,TOP,WIDTH,HEIGHT", help="A rectangular tank.")] = None,
     polygon: Annotated[str | None, Option(metavar="X,Y,X,Y,...", help="Any other tank, by its corners.")] = None,
+    landmarks: Annotated[
+        bool, Option("--landmarks", help="The tank is the outline of DeepLabCut's `single` points.")
+    ] = False,
     inlet: Annotated[str | None, Option(metavar="X,Y", help="Where the water comes in.")] = None,
     fps: Annotated[float | None, Option(min=0.001, metavar="N", help="The frame rate, to cut windows by.")] = None,
     window: Annotated[
@@ -51,21 +55,13 @@ def home_range(
     if out and out.resolve() in [file.resolve() for file in files]:
         raise InputError(f"--out {out} would overwrite the points")
     given, water = _tank(circle, rectangle, polygon), np.array(_numbers("--inlet", inlet, 2)) if inlet else None
+    if given and landmarks:
+        raise InputError("give either --landmarks or a shape")
     rows: list[list[object]] = [["file", "group", "start", "end", "points", "home_range", "core_area", *ranges.METRICS]]
-    panels = []
+    panels: list[Pixels] = []
     for file in files:
         table = read_points(file)
-        tank = given or landmark_tank(table, least_confidence)
-        if not given:
-            report(
-                f"{file}: "
-                + (
-                    "the tank is the outline of its landmarks"
-                    if tank
-                    else "metrics that need a tank are empty without --circle, --rectangle or --polygon"
-                ),
-                "Note",
-            )
+        tank = landmark_tank(table, least_confidence) if landmarks else given
         first = len(rows)
         for group, start_s, points in selections(table, least_confidence, fps, window, by):
             used, count = (
@@ -86,6 +82,8 @@ def home_range(
         for group, _, points in selections(table, least_confidence, None, 0, by) if plot else ():
             if len(panels) < _MOST_PANELS and (used := ranges.home_range(points, tank, bandwidth)):
                 panels.append(draw_home_range(used, points, water, f"{file.name} {group or ''}"))
+    if not given and not landmarks:
+        report("the metrics that need a tank are empty without --circle, --rectangle, --polygon or --landmarks", "Note")
     if plot:
         save_panels(panels, plot)
     with ExitStack() as stack:

@@ -1,12 +1,12 @@
 """Sorting what arrives into records to merge, records to keep for later, and things to set aside."""
 
 import hashlib
-import json
 import logging
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 from sqlalchemy import Connection, Engine, Table, delete, func, select
 
 from shoalwatch_sync.master import tables
@@ -36,7 +36,7 @@ class _Intake:
             kind, schema = (entry.get("kind"), entry.get("schema")) if isinstance(entry, dict) else (None, None)
             if kind == "fragment":
                 whole = self._assemble(Fragment.model_validate(entry))
-                return None if whole is None else self.take(json.loads(whole))
+                return None if whole is None else self.take(from_json(whole))
             if isinstance(kind, str) and isinstance(schema, int) and (schema > SCHEMA or kind not in _KINDS):
                 _insert_once(
                     self.connection,
@@ -96,7 +96,7 @@ def merge_kept(master: Engine) -> None:
         for device, digest, epoch in connection.execute(select(*tables.kept.c["device", "digest", "epoch"])).all():
             query = delete(tables.kept).filter_by(device=device, digest=digest).returning(tables.kept.c.body)
             intake = _Intake(connection, device, epoch)
-            intake.take(json.loads(connection.execute(query).scalar_one()))
+            intake.take(from_json(connection.execute(query).scalar_one()))
             intake.merge()
 
 

@@ -38,9 +38,8 @@ class Target(Section):
 
     def covers(self, severity: Severity, places: Collection[str | None]) -> bool:
         """`places` are the alert's site name and device id."""
-        here = self.sites is None or bool(
-            {site.casefold() for site in self.sites} & {place.casefold() for place in places if place}
-        )
+        known = [place.casefold().split() for place in places if place]
+        here = self.sites is None or any(site.casefold().split() in known for site in self.sites)
         return here and (severity == "critical" or self.severity == "warning")
 
     def send(self, title: str, body: str, kind: str, snapshot: bytes | None = None) -> bool:
