@@ -7,8 +7,6 @@ from typing import Any
 
 from common import data_folder, enlarge, shoalwatch
 
-DATA = data_folder()
-
 
 def evaluate(title: str, *arguments: object) -> None:
     report: dict[str, Any] = json.loads(shoalwatch("evaluate", *arguments, "--json"))
@@ -19,10 +17,15 @@ def evaluate(title: str, *arguments: object) -> None:
     )
 
 
-def videos(work: Path) -> None:
+def sure_tracks(out: Path) -> list[bool]:
+    records = [record for path in out.glob("*.json") for record in json.loads(path.read_text())]
+    return [seen["sure"] for record in records for seen in record.get("sightings", ())]
+
+
+def videos(data: Path, work: Path) -> None:
     (work / "gmm.toml").write_text('[[cameras]]\ndetection.background = "gmm"\n')
     for site in ("reef", "coast", "seagrass"):
-        truth, out, labels = DATA / site / "val", work / site, ["--partly-labelled"] * (site != "coast")
+        truth, out, labels = data / site / "val", work / site, ["--partly-labelled"] * (site != "coast")
         shoalwatch("analyse", truth, "--out", out, "--config", work / "gmm.toml")
         evaluate(f"{site}, without ViBe", "detection", truth, out, *labels)
         shoalwatch("analyse", truth, "--out", out)
@@ -31,16 +34,15 @@ def videos(work: Path) -> None:
             evaluate("reef species", "species", truth, out)
             continue
         evaluate(f"{site} tracks", "tracking", truth, out)
-        records = [record for path in out.glob("*.json") for record in json.loads(path.read_text())]
-        sure = [seen["sure"] for record in records for seen in record.get("sightings", ())]
+        sure = sure_tracks(out)
         print(f"{site}: {sum(sure)} of {len(sure)} tracks are sure of a reef species")
 
 
-def enlarged(work: Path) -> None:
+def enlarged(data: Path, work: Path) -> None:
     from shoalwatch_agent.evaluation.labels import labelled_videos, mot_row
 
     (folder := work / "1080p").mkdir()
-    for video, labels in labelled_videos([DATA / "coast/val"]):
+    for video, labels in labelled_videos([data / "coast/val"]):
         enlarge(video, folder / video.name)
         rows = zip(labels.frames, labels.tracks, labels.boxes * ((1920 / 360, 1080 / 202) * 2), strict=True)
         (folder / f"{video.stem}.txt").write_text(
@@ -50,22 +52,24 @@ def enlarged(work: Path) -> None:
     evaluate("coast at 1080p", "detection", folder, work / "large")
 
 
-def given_boxes(work: Path, fps: int) -> None:
+def linked(data: Path, work: Path, fps: int) -> tuple[Path, Path]:
+    """The true tracks thinned to `fps`, and what `track` makes of their boxes."""
     (truth := work / f"{fps}-fps").mkdir()
-    for path in sorted((DATA / "tracks").glob("*.txt")):
+    for path in sorted((data / "tracks").glob("*.txt")):
         rows = [
             (divmod(int(frame) - 1, 60 // fps), rest)
-            for frame, _, rest in (line.partition(",") for line in path.open())
+            for frame, _, rest in (line.partition(",") for line in path.read_text().splitlines(True))
         ]
         (truth / path.name).write_text("".join(f"{kept + 1},{rest}" for (kept, skipped), rest in rows if not skipped))
         shoalwatch("track", truth / path.name, "--fps", fps, "--out", work / "linked" / path.name)
-    evaluate(f"track at {fps} fps", "tracking", truth, work / "linked")
+    return truth, work / "linked"
 
 
 if __name__ == "__main__":
+    data = data_folder()
     with tempfile.TemporaryDirectory() as name:
-        evaluate("species crops", "species", DATA / "species/val.zip", "--common-in", DATA / "species/train.zip")
+        evaluate("species crops", "species", data / "species/val.zip", "--common-in", data / "species/train.zip")
         for rate in (10, 5):
-            given_boxes(Path(name), rate)
-        videos(Path(name))
-        enlarged(Path(name))
+            evaluate(f"track at {rate} fps", "tracking", *linked(data, Path(name), rate))
+        videos(data, Path(name))
+        enlarged(data, Path(name))

@@ -15,6 +15,7 @@ from shoalwatch_agent.welfare.lookout import Lookout
 from shoalwatch_agent.windows import ClosedWindow, FrameNote, close_window
 from shoalwatch_sync.records import Alert, TankMetrics
 
+_PLAIN_CERTAINTY, _COMPANY_ODDS, _COMPANY_S = 0.8, 1.8, 30.0
 _LAG_S = PERSISTS_S
 """A window closes this long after its end. By then its view is settled, and a missing fish is back or lost."""
 
@@ -45,6 +46,7 @@ class Ledger:
         self._tracks: dict[int, Track] = {}
         self._clip: ClipBuilder | None = None
         self._steps_s: list[float] = []
+        self._company_s = -float("inf")
 
     def saw(self, tracks: Sequence[Track], picture: Picture) -> None:
         for track in tracks:
@@ -91,8 +93,17 @@ class Ledger:
         del self._notes[: len(notes)]
         self._steps_s = [*self._steps_s, *(note.step_s for note in notes if note.step_s < float("inf"))][-15:]
         steps_s = sorted(self._steps_s) or [1 / (self._camera.fps or 25)]
-        confirmed = [track for track in self._tracks.values() if track.confirmed(self._camera.tracking.least_certainty)]
+        least = self._least_certainty(notes[-1].time_s)
+        confirmed = [track for track in self._tracks.values() if track.confirmed(least)]
         return close_window(index, notes, confirmed, steps_s[(len(steps_s) - 1) // 2], self._camera.tank.fish)
+
+    def _least_certainty(self, time_s: float) -> float:
+        """Fish keep company. A faint track is likelier to be one where a plain one has just been, and weed where not."""
+        if any(track.confirmed(_PLAIN_CERTAINTY) for track in self._tracks.values()):
+            self._company_s = time_s
+        odds = _COMPANY_ODDS if time_s - self._company_s < _COMPANY_S else 1 / _COMPANY_ODDS
+        least = self._camera.tracking.least_certainty
+        return least / (least + (1 - least) * odds)
 
     def _forget_before(self, end_s: float) -> None:
         self._tracks = {number: track for number, track in self._tracks.items() if track.times_s[-1] >= end_s - _LAG_S}

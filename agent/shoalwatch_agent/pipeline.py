@@ -29,7 +29,7 @@ from shoalwatch_agent.windows import FrameNote
 from shoalwatch_models.bundle import SHIPPED
 from shoalwatch_sync.records import Alert, Analysis, Deployment, ModelVersion, digest_of
 
-_LINKING_SHARE, _STARTING_SHARE = 0.35, 0.7  # Of the least certainty: a faint box may continue a track, not start one.
+_LINKING_SHARE, _STARTING_SHARE = 0.25, 0.4  # Of the least certainty: a faint box may continue a track, not start one.
 
 
 class Pipeline:

@@ -38,7 +38,7 @@ class DetectionSettings(Section):
 
 class TrackingSettings(Section):
     least_certainty: Share = 0.5
-    missing_s: float = Field(1.0, ge=0.2, le=3)
+    missing_s: float = Field(1.25, ge=0.2, le=3)
 
 
 class SpeciesSettings(Section):

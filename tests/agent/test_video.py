@@ -60,7 +60,8 @@ def test_any_format_gives_the_same_colours_and_times(tmp_path, name, codec, pixe
 )
 def test_rotation_is_applied(tmp_path, degrees, size, corner):
     frame = next(VideoFile(encode(tmp_path / "a.mp4", rotation=degrees)).frames())
-    assert frame.source_size == size == frame.picture.y.shape[::-1]
+    assert frame.source_size == size
+    assert frame.picture.y.shape == (1.5 * size[1], 1.5 * size[0])
     assert frame.picture.to_bgr()[corner].tolist() == pytest.approx(ORANGE, abs=8)
 
 

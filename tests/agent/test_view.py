@@ -77,9 +77,8 @@ def test_open_water_is_not_obscured_when_its_fish_leave():
     assert (clip.view_s, alerts) == ({"clear": 600}, [])
 
 
-@pytest.mark.parametrize("profile", ["reef", "tank"])
-def test_a_video_that_begins_in_the_dark_is_counted_once_it_is_light(profile):
-    (clip,), _, _ = analysed(scene(dark, 0, 10, 40), profile=profile)
+def test_a_video_that_begins_in_the_dark_is_counted_once_it_is_light():
+    (clip,), _, _ = analysed(scene(dark, 0, 10, 40))
     assert [window.view for window in clip.windows] == ["dark", "clear", "clear", "clear"]
     assert 2 < clip.windows[-1].fish < 5
     assert clip.all_fish.max_n <= 7

@@ -82,6 +82,13 @@ def test_a_fish_that_rests_from_the_first_frame_is_counted():
     assert last_window(swimming(20, "inlet", with_it, Tank(fish=3)))["fish"] == pytest.approx(4, abs=0.3)
 
 
+@pytest.mark.parametrize("dark_s", [(0, 10), (10, 20)], ids=["from the start", "later"])
+def test_fish_are_counted_again_when_the_lights_come_on(dark_s):
+    tank = Tank()
+    frames = frames_of(lambda t: tank.swim("normal") or tank.picture() // (30 if dark_s[0] <= t < dark_s[1] else 1), 40)
+    assert last_window(frames)["fish"] == pytest.approx(10, abs=0.2)
+
+
 def test_a_side_view_has_height():
     tank = Tank(fish=4)
 

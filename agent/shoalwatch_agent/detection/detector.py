@@ -15,7 +15,7 @@ from shoalwatch_agent.tracking.tracker import Tracker
 from shoalwatch_agent.video.frames import Frame
 
 _SHORTEST_S, _LONGEST_S = 1 / 30, 0.2
-_STEP_LENGTHS = 0.25
+_STEP_LENGTHS = 0.2
 _IDLE_S = 1.0
 _MOVING_PIXELS = 6
 _HELD_CERTAINTY = 0.5

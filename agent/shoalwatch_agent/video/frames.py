@@ -49,9 +49,12 @@ class Frame:
 
 
 def working_size(width: int, height: int, most_pixels: int) -> tuple[int, int]:
-    """Even width and height of at most `most_pixels`, by a whole factor (which is quickest) unless that is wasteful."""
-    factor = max(math.sqrt(width * height / most_pixels), 1.0)
-    if (factor / math.ceil(factor)) ** 2 > 0.55:
+    """Even width and height of at most `most_pixels`, by a whole factor (which is quickest) unless that is wasteful.
+
+    A very small video is enlarged, because the network finds few fish under ten pixels long.
+    """
+    factor = max(math.sqrt(width * height / most_pixels), 1.0 if min(width, height) >= 240 else 1 / 1.5)
+    if factor > 1 and (factor / math.ceil(factor)) ** 2 > 0.55:
         factor = math.ceil(factor)
     return max(int(width / factor) // 2 * 2, 16), max(int(height / factor) // 2 * 2, 16)
 

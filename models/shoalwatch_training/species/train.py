@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 BACKBONE = "timm/resnet18.a1_in1k"
 _CROP = CropPreprocessing(size=64, context=1.2)
 _BATCH = 64
+_MARGIN = 0.25
 _HOLD_OUT_ONE_IN = 8
 
 
@@ -111,6 +112,10 @@ def train_species(
     taught = {crop.species for crop in rest}
     held_out = [crop for crop in crops if crop.group in groups and crop.species in taught]
     pools = [(pool, _chances(pool)) for pool in (rest, crops)]
+    # Logit adjustment (Menon et al. 2021). A species seen in few trajectories must win by a wider margin in
+    # training, which leaves it room for individuals that look a little different.
+    variety = Counter(species for species, _ in {(crop.species, crop.group) for crop in crops})
+    head_start = _MARGIN * torch.tensor([float(variety[name]) for name in names]).log()
 
     def draw(random: np.random.Generator, use_held_out: bool) -> tuple[torch.Tensor, torch.Tensor]:
         pool, chances = pools[use_held_out]
@@ -129,7 +134,7 @@ def train_species(
             logits = model(torch.lerp(pixels.roll(1, 0).float(), pixels.float(), share))
         wanted = functional.one_hot(classes, len(names)).float()
         wanted = torch.lerp(wanted.roll(1, 0), wanted, share)
-        return functional.cross_entropy(logits.float(), wanted, label_smoothing=0.01)
+        return functional.cross_entropy(logits.float() + head_start, wanted, label_smoothing=0.01)
 
     def calibrate(average: torch.nn.Module) -> list[float]:
         if len(held_out) < 50:
