@@ -58,7 +58,7 @@ def density() -> None:
     theirs_s, ours_s = cpu_s(by_scipy, 1), cpu_s(lambda: [home_range(points) for _ in range(50)]) / 50
     error = np.abs(np.divide((ours.home_area, ours.core_area), areas) - 1).max()
     print(f"Home range of {len(points)} points: {ours_s * 1000:.2f} ms, SciPy {theirs_s * 1000:.0f} ms:", end=" ")
-    print(f"{theirs_s / ours_s:.0f}x, with areas within {error:.2%}")
+    print(f"{theirs_s / ours_s:.0f}x, with areas within {error:.3%}")
 
 
 if __name__ == "__main__":

@@ -16,8 +16,5 @@ def iou(a: Boxes, b: Boxes) -> Floats:
 def region(box: Floats, scale: float = 1.0, margin: float = 0.0) -> tuple[slice, slice]:
     """Rows and columns that a box covers, widened by `margin` pixels, in an image `scale` times the size."""
     left, top, width, height = box[:4].tolist()
-
-    def span(start: float, length: float) -> slice:
-        return slice(max(int((start - margin) * scale), 0), max(round((start + length + margin) * scale), 0))
-
-    return span(top, height), span(left, width)
+    rows = slice(max(int((top - margin) * scale), 0), max(round((top + height + margin) * scale), 0))
+    return rows, slice(max(int((left - margin) * scale), 0), max(round((left + width + margin) * scale), 0))

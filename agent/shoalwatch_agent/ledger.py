@@ -98,7 +98,7 @@ class Ledger:
         return close_window(index, notes, confirmed, steps_s[(len(steps_s) - 1) // 2], self._camera.tank.fish)
 
     def _least_certainty(self, time_s: float) -> float:
-        """Fish keep company. A faint track is likelier to be one where a plain one has just been, and weed where not."""
+        """A faint track is likelier to be a fish where a plain one has just been, and weed where none has."""
         if any(track.confirmed(_PLAIN_CERTAINTY) for track in self._tracks.values()):
             self._company_s = time_s
         odds = _COMPANY_ODDS if time_s - self._company_s < _COMPANY_S else 1 / _COMPANY_ODDS

@@ -20,7 +20,7 @@ from shoalwatch_sync.master.desk import review
 from shoalwatch_sync.master.intake import merge_kept, receive, set_message_aside
 from shoalwatch_sync.notifications.notifier import Notifier
 from shoalwatch_sync.notifications.targets import Target
-from shoalwatch_sync.protocol import ALL_UP, MessageError, ack_topic, sender, unpack_batch
+from shoalwatch_sync.protocol import ALL_UP, URGENT, MessageError, ack_topic, sender, unpack_batch
 from shoalwatch_sync.records import Alert, Record
 
 log = logging.getLogger(__name__)
@@ -43,12 +43,18 @@ class CollectorConfig(Section):
     notify: tuple[Target, ...] = ()
 
 
+class _AlertsFirst(Queue[Message | Subscribed]):
+    def _put(self, event: Message | Subscribed) -> None:
+        urgent = isinstance(event, Message) and event.topic.endswith(URGENT)
+        self.queue.insert(0 if urgent else len(self.queue), event)
+
+
 def collect(
     config: CollectorConfig, master: Engine, stop: Event, listener: Listener | None = None, ready: Event | None = None
 ) -> None:
     """Run until `stop` is set."""
     merge_kept(master)
-    events: Queue[Message | Subscribed] = Queue(_QUEUED_MESSAGES)
+    events = _AlertsFirst(_QUEUED_MESSAGES)
     with ExitStack() as stack:
         notifier = (
             stack.enter_context(closing(Notifier(_queue_folder(config, master), config.notify)))

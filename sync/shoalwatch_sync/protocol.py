@@ -17,7 +17,8 @@ FRAGMENT_CHARACTERS = 30_000
 MOST_FRAGMENTS = 2000
 
 _ROOT = "shoalwatch/v1"
-ALL_UP = f"{_ROOT}/+/up/records"
+ALL_UP = f"{_ROOT}/+/up/+"
+URGENT = "/up/alerts"
 
 Sequence63 = Annotated[int, Field(ge=1, lt=2**63)]
 Ranges = list[tuple[Sequence63, Sequence63]]
@@ -28,8 +29,8 @@ class MessageError(Exception):
     """A message cannot be understood."""
 
 
-def up_topic(device: str) -> str:
-    return f"{_ROOT}/{device}/up/records"
+def up_topic(device: str, urgent: bool = False) -> str:
+    return f"{_ROOT}/{device}{URGENT if urgent else '/up/records'}"
 
 
 def ack_topic(device: str) -> str:

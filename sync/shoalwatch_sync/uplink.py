@@ -26,7 +26,7 @@ class Uplink:
     """Give it each of the link's events, and call `send` after them and at least once a second."""
 
     def __init__(
-        self, device: str, outbox: Outbox, link: Link, batch_records: int = 500, window: int = 4, wait_s: float = 2.0
+        self, device: str, outbox: Outbox, link: Link, batch_records: int = 200, window: int = 4, wait_s: float = 2.0
     ) -> None:
         self.resent = 0
         self._device, self._outbox, self._link = device, outbox, link
@@ -71,6 +71,7 @@ class Uplink:
         while self._link.ready and len(self._flights) < self._window + 2:
             in_flight = [number for flight in self._flights.values() for number in flight.numbers]
             entries = self._outbox.waiting(self._batch_records, in_flight, alerts_only=True)
+            urgent = bool(entries)
             if not entries and len(self._flights) < self._window:
                 entries = self._outbox.waiting(self._batch_records, in_flight)
             if not entries and (self._flights or now_s - self._answered_s < _GREETING_S):
@@ -78,7 +79,7 @@ class Uplink:
             name = secrets.token_hex(4)
             payload, count = pack_batch(self._outbox.epoch, name, entries)
             self._flights[name] = _Flight(now_s, [number for number, _ in entries[:count]])
-            self._link.publish(up_topic(self._device), payload)
+            self._link.publish(up_topic(self._device, urgent), payload)
 
     def _give_up(self, names: list[str]) -> None:
         self.resent += sum(len(self._flights.pop(name).numbers) for name in names)
