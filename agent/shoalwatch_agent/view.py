@@ -23,7 +23,7 @@ _THUMBNAIL, _CELLS = (64, 40), (8, 5)
 _DARK_LEVELS, _BLANK_LEVELS = 22, 5
 _MURKY_CONTRAST = 0.012
 _NOISE_LEVELS = 0.5
-_STILL_LEVELS = 0.02
+_STILL_LEVELS, _GRAIN_LEVELS, _KEY_FRAME_S = 0.02, (0.15, 4.0), 12.0
 _SETTLING_S = 10.0  # A new scenery holds fish until it has had time to lose them.
 _FEWEST_DETAILED = 12  # Cells. In a plain tank, the few that there are may be resting fish.
 _MEMORY_S = 3 * 86400.0
@@ -73,7 +73,8 @@ class ViewMonitor:
         self._landmarks: Floats | None = None
         self._new_landmarks: Floats | None = None
         self._suspects: dict[View, list[Sample]] = {"frozen": [], "fouled": [], "moved": []}
-        self._was_still = False
+        self._was_quiet, self._grains, self._alive_s = False, 0, 0.0
+        self._proving_grains = 2 if textured else 1  # A tank of still fish must not pass for a frozen camera.
         self._settled_s = 0.0
 
     def sample(self, frame: Frame, scenery: Pixels) -> Sample | None:
@@ -105,7 +106,7 @@ class ViewMonitor:
         moved = self._has_moved(sample, edges, lit and kept[len(kept) // 2] > 0.25 and contrast > 0.004)
         # Murk takes detail from everywhere; fouling leaves some of the view sharp.
         self._suspect("fouled", sample, lit and not moved and obscured >= 0.4 and kept[-1 - len(kept) // 5] > 0.7)
-        self._suspect("frozen", sample, lit and self._is_still(grey, change))
+        self._suspect("frozen", sample, lit and self._is_still(grey, change, frame.time_s))
         if sample.sees and not any(self._suspects.values()):
             self._learn(sample, scenery, edges)
         if sample.new_scene:
@@ -140,13 +141,25 @@ class ViewMonitor:
         rate = np.where(detail > self._usual_detail, 0.01, min(elapsed_s, 1) / _MEMORY_S)
         self._usual_detail += rate * (detail - self._usual_detail)
 
-    def _is_still(self, grey: Pixels, change: float) -> bool:
-        """Not even sensor noise. One faint change between still samples is only the encoder's key frame."""
+    def _is_still(self, grey: Pixels, change: float, time_s: float) -> bool:
+        """Not even sensor noise.
+
+        An encoder may drop faint noise from all but its key frames. So fresh grain between still samples shows a live
+        sensor for a while, though the first could be a frozen picture encoded anew.
+        """
         if self._previous is None:
             return False
-        largest = cv2.norm(grey, self._previous, cv2.NORM_INF) if change < 2 else 255
-        was_still, self._was_still = self._was_still, change < _STILL_LEVELS and largest < 12
-        return self._was_still or (was_still and largest < 30)
+        largest = cv2.norm(grey, self._previous, cv2.NORM_INF) if change < _GRAIN_LEVELS[1] else 255
+        was_quiet, self._was_quiet = self._was_quiet, change < _GRAIN_LEVELS[0] and largest < 30
+        if largest >= 30:
+            self._grains = 0
+        elif was_quiet and not self._was_quiet:
+            self._grains += 1
+            if self._grains >= self._proving_grains:
+                self._alive_s = time_s + _KEY_FRAME_S
+        return (
+            largest < 30 and (change < _STILL_LEVELS or (was_quiet and not self._was_quiet)) and time_s > self._alive_s
+        )
 
     def _has_moved(self, sample: Sample, edges: Floats, comparable: bool) -> bool:
         """The edges no longer match the landmarks, but do match each other, as those of sway or a shoal would not."""

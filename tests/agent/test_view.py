@@ -84,6 +84,13 @@ def test_a_video_that_begins_in_the_dark_is_counted_once_it_is_light():
     assert clip.all_fish.max_n <= 7
 
 
+@pytest.mark.parametrize("profile", ["reef", "tank"])
+def test_noise_that_survives_only_in_key_frames_is_no_frozen_camera(profile):
+    keys = [noisy(STILL) for _ in range(10)]
+    (clip,), alerts, _ = analysed(frames_of(lambda time_s: keys[int(time_s // 6)], 60, fps=5), profile=profile)
+    assert ([window.observed_s for window in clip.windows[2:]], alerts) == ([10] * 4, [])
+
+
 def test_damaged_frames_are_not_observed():
     frames = (replace(frame, damaged=10 <= frame.time_s < 18) for frame in scene(lambda image: image))
     (clip,), _, _ = analysed(frames)

@@ -64,10 +64,15 @@ class Detector:
         return find_blobs(self.mask)
 
     def followed(self, frame: Frame, seen: Sequence[Track], tracker: Tracker) -> None:
-        """Keep the fish that swam to where they are out of the background, however long they stay."""
+        """Keep the fish that swam to where they are out of the background, however long they stay.
+
+        Only while they still look like fish, or a track that had slipped onto a rock would hold it there for ever.
+        """
         boxes = [
             track.boxes[-1]
             for track in tracker.tracks
-            if track.range_lengths > 0.5 and track.confirmed(_HELD_CERTAINTY)
+            if track.range_lengths > 0.5
+            and track.confirmed(_HELD_CERTAINTY)
+            and max(box[4] for box in track.boxes[-5:]) >= _HELD_CERTAINTY
         ]
         self._held = np.array(boxes) if boxes else _NO_BOXES

@@ -69,12 +69,7 @@ class Voter:
         self._classifier, self._allowed, self._sure_certainty = classifier, allowed, sure_certainty
         self._unknown = np.array([label.rank == "unknown" for label in classifier.manifest.labels])
         self._ballots: dict[int, _Ballot] = {}
-        self._votes = 0
         self._site = np.zeros(2)  # Recent weight of votes for unknown fish, and of all votes.
-
-    @property
-    def _site_is_strange(self) -> bool:
-        return bool(self._site[0] > _STRANGE_SITE * self._site[1])
 
     def offer(self, tracks: Iterable[Track], picture: Picture) -> None:
         """Remember each track's latest box if a view is due. Nothing is classified yet."""
@@ -101,18 +96,15 @@ class Voter:
             ballot.votes += view.quality * votes
             ballot.weight += view.quality
             ballot.views += 1
-            self._votes += 1
             self._site += (view.quality * np.array([votes[self._unknown].sum(), 1]) - self._site) / _SITE_MEMORY
             too_faint = ballot.weight < _FAINT_QUALITY * ballot.views
-            if self._site_is_strange and self._votes > _MOST_VIEWS:
-                break  # No name will be given, so one view is enough to notice if that changes.
             if ballot.views >= _SETTLED_VIEWS and (too_faint or ballot.votes.max() > _SETTLED * ballot.weight):
                 break
 
     def verdict(self, number: int) -> Verdict:
         """Where many fish look unknown, the rest are unknown too, however much one resembles a taught species."""
         ballot = self._ballots[number]
-        if not ballot.weight or not self._allowed.any() or self._site_is_strange:
+        if not ballot.weight or not self._allowed.any() or self._site[0] > _STRANGE_SITE * self._site[1]:
             return Verdict()
         shares = ballot.votes / ballot.weight
         best = int(np.where(self._allowed, shares, -1).argmax())

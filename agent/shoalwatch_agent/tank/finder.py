@@ -48,6 +48,7 @@ class FishFinder:
         self._shade = Shade(frames, self._water, self._given_shade)
         self._recent: deque[Floats] = deque(maxlen=100)
         self._looks = 0
+        self._tangles: list[list[float]] = []
         self._unlearned: list[Frame] = []
         self._empty: tuple[Picture, Pixels] | None = None
         self.area = self._width = self._length = self._contrast = 0.0
@@ -132,6 +133,16 @@ class FishFinder:
         where[y, x] = 1
         scenery.paint(cv2.dilate(where, np.ones((side, side), np.uint8)) > 0, empty)
 
+    def _counts(self, sizes: Floats, centres: Floats) -> Floats:
+        """How many fish each shape is. One that has not changed keeps its number, or a resting pair would flicker."""
+        counts = np.maximum(sizes + _SPLIT_BIAS, 1).astype(int)
+        for x, y, size, count in self._tangles:
+            counts[(abs(centres - (x, y)).max(1) < 1.5) & (abs(sizes / size - 1) < 0.15)] = count
+        while self._stock and counts.sum() > self._stock and counts.max() > 1:
+            counts[np.where(counts > 1, counts - sizes, -np.inf).argmax()] -= 1
+        self._tangles = np.column_stack([centres, sizes, counts])[counts > 1].tolist()
+        return counts
+
     def find(self, frame: Frame) -> Boxes:
         """Rows of left, top, width, height, certainty, taper, and the spine's x and y."""
         if not self.area:  # The opening was dark or empty. Try again until there are fish to learn from.
@@ -145,9 +156,7 @@ class FishFinder:
         if self._looks % 50 == 0:
             self._learn_size(step=1.03)
         sizes = shapes[:, 0] / (self.area or np.inf)
-        counts = np.maximum(sizes + _SPLIT_BIAS, 1).astype(int)
-        while self._stock and counts.sum() > self._stock and counts.max() > 1:
-            counts[np.where(counts > 1, counts - sizes, -np.inf).argmax()] -= 1
+        counts = self._counts(sizes, moments(pixels, owners, len(sizes))[:, 1:3])
         covered = max(len(pixels), int(self._churning)) / self._water_area
         self.crowded = int(counts.sum()) > MOST_FISH or covered > _CROWDED_SHARE
         if self.crowded:
@@ -168,5 +177,6 @@ class FishFinder:
         found = found[np.isfinite(found).all(1)].reshape(-1, 6 + 2 * SPINE)
         # Where the water is restless, holding a box would preserve one moment's foam for ever.
         x, y = ((found[:, :2] + found[:, 2:4] / 2) / 2).astype(int).T
-        self._held = found[(self._restless[y, x] < self._contrast / 6), :4]
+        # With a margin, or the scenery would eat a resting fish's faint tail, and then the rest of it.
+        self._held = found[self._restless[y, x] < self._contrast / 6, :4] + np.array([-1, -1, 2, 2]) * self._length / 4
         return found
