@@ -28,8 +28,6 @@ def test_every_committed_record_survives_kills_of_agent_broker_and_collector(tmp
         f'[device]\nid = "reef"\ndata_dir = "edge"\n[uplink]\nurl = "{mosquitto.url}"\n'
         '[[cameras]]\nsource = "footage"\nclip_s = 10\nfps = 0.5\n'
     )
-    for seed in range(4):
-        film(tmp_path / f"footage/{seed}.mp4", 60, seed=seed)
     edge, master = tmp_path / "edge/edge.db", tmp_path / "master.db"
     agent_command = [*SHOALWATCH, "agent", "run", "--config", tmp_path / "agent.toml", "--exit"]
     collector_command = [*SHOALWATCH, "collector", "--broker", mosquitto.url, "--db", master]
@@ -41,27 +39,25 @@ def test_every_committed_record_survives_kills_of_agent_broker_and_collector(tmp
         process.send_signal(signal.SIGKILL)
         process.wait()
 
-    agent = spawn(agent_command)
-    wait_for(lambda: len(rows(edge, "SELECT seq FROM outbox")) > 20)
-    kill(agent)
-    assert len(rows(edge, "SELECT seq FROM outbox")) < 482
+    film(tmp_path / "footage/0.mp4", 60)  # Each file makes 120 clips.
     agent, collector = spawn(agent_command), spawn(collector_command)
-    wait_for(lambda: len(rows(edge, "SELECT seq FROM outbox")) > 60)
-    agent.send_signal(signal.SIGSTOP)  # Held between steps, so that each kill is sure to come mid-run.
+    wait_for(lambda: len(rows(edge, "SELECT seq FROM outbox")) > 20)
     mosquitto.start()
-    for victim in ("broker", "collector", "agent"):
-        before = arrived()
-        agent.send_signal(signal.SIGCONT)
-        wait_for(lambda before=before: arrived() > before)
-        kill({"broker": mosquitto.process, "collector": collector, "agent": agent}[victim])
-        assert arrived() < 480
-        if victim == "broker":
-            mosquitto.start()
-        elif victim == "collector":
-            collector = spawn(collector_command)
-        else:
-            agent = spawn(agent_command)
     assert agent.wait(120) == 0
+
+    for seed, victim in enumerate(("agent", "broker", "collector"), 1):
+        film(tmp_path / f"footage/{seed}.mp4", 60, seed=seed)
+        agent = spawn(agent_command)
+        wait_for(lambda seed=seed: arrived() > 120 * seed)
+        kill({"agent": agent, "broker": mosquitto.process, "collector": collector}[victim])
+        assert arrived() < 120 * (seed + 1)
+        if victim == "agent":
+            agent = spawn(agent_command)
+        elif victim == "broker":
+            mosquitto.start()
+        else:
+            collector = spawn(collector_command)
+        assert agent.wait(120) == 0
 
     committed = [json.loads(body) for (body,) in rows(edge, "SELECT body FROM outbox")]
     clips = sorted((record["id"],) for record in committed if record["kind"] == "clip")

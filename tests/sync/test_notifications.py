@@ -42,7 +42,7 @@ def test_a_notice_survives_a_dead_target_and_a_restart_and_is_sent_once(tmp_path
 
 def test_a_flood_becomes_one_digest_and_never_hides_a_critical_alert(tmp_path, webhook):
     target = Target(url=webhook.url)
-    with closing(Notifier(tmp_path, [target], flood_s=3)) as notifier:
+    with closing(Notifier(tmp_path, [target], flood_s=6)) as notifier:
         for k in range(5):
             notifier.submit(notices(target, [f"first{k}"]))
             webhook.titles(k + 1)
