@@ -18,7 +18,7 @@ from shoalwatch_agent.video.files import OVERLAY_SUFFIX, VideoFile
 from shoalwatch_agent.video.overlay import Overlay
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import WINDOW_COLUMNS, Alert, Clip, TankMetrics, ViewMeasures
-from shoalwatch_sync.replacing import replacing
+from shoalwatch_sync.replacing import replacing, replacing_text
 from shoalwatch_sync.spreadsheets import cell
 
 _DETECTIONS = "frame,time,track,left,top,width,height,certainty,species,species_certainty,sure"
@@ -59,7 +59,7 @@ def write_results(
     with ExitStack() as stack:
 
         def opened(suffix: str) -> TextIO:
-            return stack.enter_context(stack.enter_context(replacing(beside(stem, suffix))).open("w", encoding="utf-8"))
+            return stack.enter_context(replacing_text(beside(stem, suffix)))
 
         tracks, records, windows, detections = map(opened, (".txt", ".json", ".windows.csv", ".detections.csv"))
         overlay = None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from shoalwatch_sync.errors import InputError
 
@@ -23,3 +24,9 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline=newline) as file:
+        yield file

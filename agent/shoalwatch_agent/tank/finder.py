@@ -86,20 +86,20 @@ class FishFinder:
             self._empty = scenery.picture, cv2.addWeighted(plain, 1, restless, -_SPREAD_WEIGHT, 0) & self._water
         return self._empty[1]
 
-    def _measured(self, grey: Pixels, empty: Pixels) -> tuple[Floats, Floats, Floats]:
-        """Pixels, the shape of each, and each shape's area, length, width and peak strength."""
+    def _measured(self, grey: Pixels, empty: Pixels) -> tuple[Floats, Floats, Floats, Floats]:
+        """Pixels, the shape of each, each shape's area, length, width and peak strength, and its centre."""
         pixels, starts = find_shapes(self._strength(grey, empty), max(round(_LEAST_SHARE * self.area), 4))
         owners = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-        area, _, _, xx, xy, yy, peak = moments(pixels, owners, len(starts) - 1).T
+        area, x, y, xx, xy, yy, peak = moments(pixels, owners, len(starts) - 1).T
         length = 4 * np.sqrt((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy))
-        return pixels, owners, np.column_stack([area, length, area / length * 4 / np.pi, peak])
+        return pixels, owners, np.column_stack([area, length, area / length * 4 / np.pi, peak]), np.column_stack([x, y])
 
-    def _shapes(self, grey: Pixels) -> tuple[Floats, Floats, Floats]:
-        pixels, owners, shapes = self._measured(grey, self._empty_tank())
+    def _shapes(self, grey: Pixels) -> tuple[Floats, Floats, Floats, Floats]:
+        pixels, owners, shapes, centres = self._measured(grey, self._empty_tank())
         self._recent.append(
             shapes[(shapes[:, 1] > 1.7 * shapes[:, 2]) & (shapes[:, 0] >= 10) & (shapes[:, 0] < grey.size / 20)]
         )
-        return pixels, owners, shapes
+        return pixels, owners, shapes, centres
 
     def _learn_size(self, step: float = np.inf) -> None:
         """From the slender shapes, weighted towards the large, since specks outnumber fish.
@@ -122,7 +122,7 @@ class FishFinder:
             return
         scenery, side = self.background.scenery, int(1.3 * self._width) * 2 + 1
         empty = cv2.morphologyEx(scenery.picture.y, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
-        pixels, owners, shapes = self._measured(scenery.picture.y, empty & self._water)
+        pixels, owners, shapes, _ = self._measured(scenery.picture.y, empty & self._water)
         alike = abs(np.log(shapes / (self.area, self._length, self._width, self._contrast))) < (0.5, 0.3, 0.3, 0.3)
         x, y = pixels[:, :2].astype(int).T
         # The thin end of a wall or a pipe has something dark beside it.
@@ -151,12 +151,12 @@ class FishFinder:
                 self._start(self._unlearned)
         frame = self._shade.of(frame)
         self.background.follow(frame, self._held)
-        pixels, owners, shapes = self._shapes(frame.picture.y)
+        pixels, owners, shapes, centres = self._shapes(frame.picture.y)
         self._looks += 1
         if self._looks % 50 == 0:
             self._learn_size(step=1.03)
         sizes = shapes[:, 0] / (self.area or np.inf)
-        counts = self._counts(sizes, moments(pixels, owners, len(sizes))[:, 1:3])
+        counts = self._counts(sizes, centres)
         covered = max(len(pixels), int(self._churning)) / self._water_area
         self.crowded = int(counts.sum()) > MOST_FISH or covered > _CROWDED_SHARE
         if self.crowded:

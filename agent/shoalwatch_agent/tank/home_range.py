@@ -64,7 +64,8 @@ class HomeRange:
                 "rel_home_range": min(self.home_area / tank.area, 1),
             }
         parts = self.region(self.core_level)
-        groups = [part for part in parts if part.area >= _LEAST_GROUP * sum(other.area for other in parts)] or parts
+        least = _LEAST_GROUP * sum(part.area for part in parts)
+        groups = [part for part in parts if part.area >= least] or parts
         if not groups:
             return values
         areas = [group.area for group in groups]

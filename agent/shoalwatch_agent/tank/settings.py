@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 from shoalwatch_agent.arrays import Floats
 from shoalwatch_agent.tank.geometry import Circle, Polygon, Shape
 from shoalwatch_sync.config import ConfigPath, Section
-from shoalwatch_sync.records import Severity
+from shoalwatch_sync.records import FeedingPhase, Severity
 
 
 def _local(hours: tuple[time, time]) -> tuple[time, time]:
@@ -97,7 +97,7 @@ class TankSettings(Section):
     def inlet_in(self, picture: tuple[int, ...]) -> Floats | None:
         return np.multiply(self.inlet, picture[::-1]) if self.inlet else None
 
-    def feeding_phase(self, clock: time) -> Literal["none", "before", "during", "after"]:
+    def feeding_phase(self, clock: time) -> FeedingPhase:
         if any(within(meal, clock) for meal in self.feeding):
             return "during"
         if any(within(meal, clock, after_s=self.around_feeding_s) for meal in self.feeding):

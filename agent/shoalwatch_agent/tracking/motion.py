@@ -10,7 +10,7 @@ import numpy as np
 from shoalwatch_agent.arrays import Boxes, Floats, kernel
 
 STATE = 9
-VELOCITY, SEEN, HITS, MISSES = slice(4, 6), 6, 7, 8
+SEEN, HITS, MISSES = 6, 7, 8
 UNRELATED = -20.0
 
 _GLIDE_S = 0.8

@@ -41,7 +41,10 @@ class Episodes:
         self.open: dict[str, Episode] = {}
         self._levels: deque[tuple[float, Floats]] = deque(maxlen=int(_REFERENCE_DAYS * 24))
         self._recent: deque[Floats] = deque(maxlen=_LASTING_WINDOWS)
-        self._stepped = False
+
+    @property
+    def _stepped(self) -> bool:
+        return any(not episode.slow for episode in self.open.values())
 
     def pause(self) -> None:
         self._recent.clear()
@@ -68,7 +71,6 @@ class Episodes:
             state[LEVEL] += np.nan_to_num(np.mean(self._recent, 0)) * state[SIGMA]
         self._levels.clear()
         self.open.clear()
-        self._stepped = False
         self.pause()
 
     def _begin_step(self, values: Floats, phase: int) -> None:
@@ -85,7 +87,6 @@ class Episodes:
                 self.open[sign.name] = Episode(
                     index, False, values[sign.metric], *state[[EXPECTED, SIGMA], sign.metric]
                 )
-                self._stepped = True
                 return
 
     def _end_steps(self) -> None:
@@ -93,7 +94,6 @@ class Episodes:
             sign = self.signs[episode.sign]
             if not episode.slow and sign.direction * self.chart.state[SMOOTH, sign.metric] < _BACK:
                 del self.open[name]
-        self._stepped = any(not episode.slow for episode in self.open.values())
         if not self._stepped:
             self.chart.state[MEWMA] = 0
 
@@ -133,4 +133,3 @@ class Episodes:
         self._levels.extend((day, np.array(level)) for day, level in saved["levels"])
         self._recent.extend(map(np.array, saved["recent"]))
         self.open = {name: Episode(*episode) for name, episode in saved["open"].items()}
-        self._stepped = any(not episode.slow for episode in self.open.values())

@@ -1,13 +1,13 @@
 """The metrics that are charted, and what a departure in each is called."""
 
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from shoalwatch_agent.welfare.episodes import Sign
-from shoalwatch_sync.records import Severity
+from shoalwatch_sync.records import FeedingPhase, Severity
 
-PHASES = ("none", "before", "during", "after")
+PHASES = get_args(FeedingPhase)
 
 
 class Charted(NamedTuple):

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from shoalwatch import options
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.replacing import replacing
+from shoalwatch_sync.replacing import replacing_text
 
 
 class TableName(StrEnum):
@@ -33,5 +33,5 @@ def export(
         return
     if out.resolve() == Path(master.url.database or "").resolve():
         raise InputError(f"--out {out} is the database itself")
-    with replacing(out) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+    with replacing_text(out, newline="") as file:
         export_table(master, table, file)

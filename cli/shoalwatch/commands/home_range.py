@@ -1,7 +1,7 @@
 import csv
 import math
 import sys
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from shoalwatch.console import report
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.replacing import replacing
+from shoalwatch_sync.replacing import replacing_text
 from shoalwatch_sync.spreadsheets import cell
 
 if TYPE_CHECKING:
@@ -86,10 +86,7 @@ def home_range(
         report("the metrics that need a tank are empty without --circle, --rectangle, --polygon or --landmarks", "Note")
     if plot:
         save_panels(panels, plot)
-    with ExitStack() as stack:
-        stream = (
-            stack.enter_context(stack.enter_context(replacing(out)).open("w", encoding="utf-8")) if out else sys.stdout
-        )
+    with replacing_text(out) if out else nullcontext(sys.stdout) as stream:
         csv.writer(stream, lineterminator="\n").writerows(map(cell, row) for row in rows)
 
 

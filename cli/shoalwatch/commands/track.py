@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from shoalwatch.console import report
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.replacing import replacing
+from shoalwatch_sync.replacing import replacing_text
 
 
 def track(
@@ -23,7 +23,7 @@ def track(
     from shoalwatch_agent.tracking.linking import link_boxes
 
     table, written = read_boxes(boxes), 0
-    with replacing(out) as partial, partial.open("w") as file:
+    with replacing_text(out) as file:
         for row in link_boxes(table, fps):
             file.write(mot_row(*row))
             written += 1

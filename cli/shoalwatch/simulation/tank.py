@@ -15,7 +15,7 @@ SIDE, FPS = 320, 10
 SETTINGS = TankSettings(circle=(0.5, 0.5, 0.47), inlet=(0.82, 0.5), width_cm=200, learning_h=0.0111)
 DEMO_SCRIPT = ("normal", 50), ("lethargy", 60), ("normal", 150)
 _LENGTH, _RADIUS = 28.0, 0.47 * SIDE
-_SPEEDS_BL_S = {"normal": 1.2, "lethargy": 0.25, "agitation": 3.0, "inlet": 1.2, "still": 0.0}
+_SPEEDS_BL_S = {"normal": 1.2, "lethargy": 0.25, "inlet": 1.2}
 
 
 class Tank:
