@@ -63,7 +63,7 @@ class Ledger:
         if self._voter:
             self._voter.offer(tracks, picture)
 
-    def note(self, note: FrameNote) -> Iterator[Alert | ClipBoxes]:
+    def note(self, note: FrameNote, picture: Picture) -> Iterator[Alert | ClipBoxes]:
         self._notes.append(note)
         while note.time_s >= (_window_of(self._notes[0]) + 1) * WINDOW_S + _LAG_S:
             yield from self._close()

@@ -1,8 +1,7 @@
 """Frames in, records out. Nothing here touches a network, a database or the wall clock."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime
-from importlib.metadata import version
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Literal
@@ -13,17 +12,17 @@ from shoalwatch_agent.behaviour.model import BehaviourModel
 from shoalwatch_agent.behaviour.watch import BehaviourWatch
 from shoalwatch_agent.clips import ClipBoxes
 from shoalwatch_agent.detection.background import read_opening
-from shoalwatch_agent.detection.detector import Detector
 from shoalwatch_agent.detection.masks import Masks
 from shoalwatch_agent.detection.network import FishNetwork
+from shoalwatch_agent.detectors import detector_for
 from shoalwatch_agent.evaluation.labels import BoxTable
 from shoalwatch_agent.gallery import Gallery
+from shoalwatch_agent.identity import analysis_of, deployment_of
 from shoalwatch_agent.ledger import Ledger
 from shoalwatch_agent.origin import Origin
 from shoalwatch_agent.settings import MOST_FISH, CameraSettings, Site
 from shoalwatch_agent.species.classifier import Classifier
 from shoalwatch_agent.species.voting import Voter, allowed_labels
-from shoalwatch_agent.tank.detector import TankDetector
 from shoalwatch_agent.tank.keypoint_model import KeypointModel
 from shoalwatch_agent.tank.outlines import MIDLINE
 from shoalwatch_agent.tracking.camshift import CamshiftTracker
@@ -36,7 +35,7 @@ from shoalwatch_agent.view import UsualView, ViewMonitor
 from shoalwatch_agent.welfare.lookout import Lookout
 from shoalwatch_agent.windows import FrameNote
 from shoalwatch_models.bundle import SHIPPED
-from shoalwatch_sync.records import Alert, Analysis, Clip, Deployment, ModelVersion, digest_of
+from shoalwatch_sync.records import Alert, Clip
 
 _TRACKERS = {"covariance": Tracker, "camshift": CamshiftTracker}
 _LINKING_SHARE, _STARTING_SHARE = 0.25, 0.4  # Of the least certainty: a faint box may continue a track, not start one.
@@ -63,19 +62,8 @@ class Pipeline:
         self._behaviour = BehaviourModel(camera.behaviour.model) if camera.behaviour.model else None
         self.models = [model for model in (self._network, self._classifier, self._keypoints, self._behaviour) if model]
         manifests = [model.manifest for model in self.models]
-        settings = camera.result_changing() | {"site_species": None if site.species is None else sorted(site.species)}
-        settings |= {"boxes": digest_of([boxes.frames.tolist(), boxes.boxes.tolist()])} if boxes else {}
-        software = version("shoalwatch")
-        self.analysis = Analysis(
-            id=digest_of([software, [manifest.model_dump(mode="json") for manifest in manifests], settings, simulated]),
-            simulated=simulated,
-            software=software,
-            models={m.task: ModelVersion(name=m.name, version=m.version, sha256=m.sha256) for m in manifests},
-            settings=settings,
-        )
-        place = {"camera": camera.id, "profile": camera.profile, "site": site.name, "simulated": simulated}
-        place |= site.model_dump(include={"timezone", "latitude", "longitude"})
-        self.deployment = Deployment.model_validate({"id": digest_of(place), **place})
+        self.analysis = analysis_of(camera, site, manifests, simulated, boxes)
+        self.deployment = deployment_of(camera, site, simulated)
 
     def origin_of(self, video: VideoFile, start: datetime | None = None) -> Origin:
         name = video.path.name.encode(errors="replace").decode()
@@ -109,7 +97,7 @@ class Pipeline:
             return
         height, width = shape = opening[0].picture.y.shape
         masks, least = Masks(camera.detection.masks, shape), camera.tracking.least_certainty
-        detector = self._detector([*map(masks.paint, opening)])
+        detector = detector_for(camera, [*map(masks.paint, opening)], self._network, self._keypoints, self._boxes)
         tracker = _TRACKERS[camera.tracking.method](camera.tracking.missing_s, _STARTING_SHARE * least)
         # A file is judged by itself alone, so that it always gives the same records.
         usual_view = lookout.usual_view if origin.start.reading else UsualView()
@@ -147,8 +135,10 @@ class Pipeline:
             ):
                 boxes = masks.outside(detector.look(frame))
                 boxes = boxes[boxes[:, 4] >= _LINKING_SHARE * least]
-                crowded = detector.crowded or (len(boxes) > MOST_FISH and (boxes[:, 4] >= least).sum() > MOST_FISH)
-                seen = tracker.update(frame.time_s, boxes[:0] if crowded else boxes, frame.picture)
+                crowded = int((boxes[:, 4] >= least).sum()) > MOST_FISH
+                if len(boxes) > MOST_FISH:
+                    boxes = boxes[(-boxes[:, 4]).argsort()[:MOST_FISH]]
+                seen = tracker.update(frame.time_s, boxes, frame.picture)
                 detector.followed(frame, seen, tracker)
             if seen:
                 ledger.saw(seen, frame.picture)
@@ -161,15 +151,8 @@ class Pipeline:
             note = FrameNote(
                 frame.number, frame.time_s, step_s, scale, activity.of(frame), frame.damaged, crowded, skipped, sample
             )
-            yield from ledger.note(note)
+            yield from ledger.note(note, frame.picture)
         yield from ledger.finish()
-
-    def _detector(self, opening: Sequence[Frame]) -> Detector | TankDetector | GivenBoxes:
-        if self._boxes:
-            return GivenBoxes(opening, self._boxes, self.camera.tracking.missing_s)
-        if self.camera.profile == "tank":
-            return TankDetector(opening, self.camera.tank, self._keypoints)
-        return Detector(opening, self.camera.detection.background, self._network)
 
     def _voter(self) -> Voter | None:
         if self._classifier and self._allowed is not None:
