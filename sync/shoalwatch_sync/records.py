@@ -37,7 +37,9 @@ Time = Annotated[AwareDatetime, AfterValidator(_in_utc)]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Seconds = Annotated[float, Field(ge=0, le=1e10)]
 Share = Annotated[float, Field(ge=0, le=1)]
-View = Literal["clear", "murky", "fouled", "dark", "frozen", "moved", "corrupt", "crowded", "missing"]
+View = Literal[
+    "clear", "night", "murky", "fouled", "dark", "frozen", "moved", "handled", "corrupt", "crowded", "missing"
+]
 Severity = Literal["warning", "critical"]
 FeedingPhase = Literal["none", "before", "during", "after"]
 WelfareState = Literal["learning", "watching", "alert", "blind", "paused"]
