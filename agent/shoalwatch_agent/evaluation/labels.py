@@ -115,12 +115,15 @@ def labelled_videos(paths: Iterable[Path]) -> list[tuple[Path, BoxTable]]:
     """Each video, with the boxes in the `.csv` or `.txt` file of the same name."""
     found = []
     for video in find_videos(paths):
-        tables = [
-            table for suffix in (".csv", ".txt", ".CSV", ".TXT") if (table := video.with_suffix(suffix)).is_file()
-        ]
         if not video.is_file():
             raise InputError(f"{video}: no videos found there")
-        if not tables:
+        table = table_beside(video)
+        if not table:
             raise InputError(f"{video}: no {video.stem}.csv or .txt beside it; an empty file means no fish")
-        found.append((video, read_boxes(tables[0])))
+        found.append((video, read_boxes(table)))
     return found
+
+
+def table_beside(video: Path) -> Path | None:
+    places = (video.with_suffix(suffix) for suffix in (".csv", ".txt", ".CSV", ".TXT"))
+    return next((place for place in places if place.is_file()), None)

@@ -1,0 +1,68 @@
+"""The files of a folder or of a zip, read alike."""
+
+import zipfile
+import zlib
+from pathlib import Path, PurePath, PurePosixPath
+
+from shoalwatch_sync.errors import InputError
+
+LARGEST_FILE_MB = 500
+_MOST_GROWTH = 100  # Pictures hardly grow when unpacked, and labels about tenfold.
+_HARMLESS_MB = 100
+# RuntimeError stands for a password, or for an unknown method of packing.
+_UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
+
+def is_hidden(name: PurePath) -> bool:
+    """Also true of what macOS and Synology leave beside their users' files."""
+    return any(part.startswith((".", "__MACOSX", "@eaDir")) for part in name.parts)
+
+
+class Archive:
+    """`names` are sorted, relative, and without hidden files. Nothing is unpacked until it is read."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._zip: zipfile.ZipFile | None = None
+        self._members: dict[PurePosixPath, zipfile.ZipInfo] = {}
+        try:
+            if path.is_dir():
+                names = [PurePosixPath(file.relative_to(path)) for file in path.rglob("*") if file.is_file()]
+            else:
+                self._zip = zipfile.ZipFile(path)
+                self._members = {as_name(one.filename): one for one in self._zip.infolist() if not one.is_dir()}
+                self._refuse_bomb()
+                names = list(self._members)
+        except _UNREADABLE as error:
+            raise InputError(f"{path}: not a readable folder or zip file ({error})") from None
+        self.names = sorted(name for name in names if not is_hidden(name))
+
+    def where(self, name: PurePosixPath) -> str:
+        """For messages."""
+        return str(self.path / name)
+
+    def read(self, name: PurePosixPath) -> bytes:
+        try:
+            size = self._members[name].file_size if self._zip else (self.path / name).stat().st_size
+            if size > LARGEST_FILE_MB * 1e6:
+                raise InputError(f"{self.where(name)}: past the limit of {LARGEST_FILE_MB} MB for one file")
+            with self._zip.open(self._members[name]) if self._zip else (self.path / name).open("rb") as file:
+                return file.read(size)  # No more than was stated, whatever the packed data would grow to.
+        except _UNREADABLE as error:
+            raise InputError(f"{self.where(name)}: cannot be read ({error})") from None
+
+    def text(self, name: PurePosixPath) -> str:
+        return self.read(name).decode("utf-8-sig", errors="replace")
+
+    def _refuse_bomb(self) -> None:
+        unpacked = sum(member.file_size for member in self._members.values())
+        if unpacked > max(_MOST_GROWTH * self.path.stat().st_size, _HARMLESS_MB * 1e6):
+            raise InputError(
+                f"{self.path}: it would unpack to {unpacked / 1e6:.0f} MB, past the limit of {_MOST_GROWTH} times "
+                "its size; if you trust it, unpack it and give the folder"
+            )
+
+
+def as_name(written: str) -> PurePosixPath:
+    """From a path with either kind of slash."""
+    return PurePosixPath(written.replace("\\", "/").lstrip("/"))

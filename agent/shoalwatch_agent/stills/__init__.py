@@ -1,0 +1,1 @@
+"""Still pictures, which many observatories take in place of video."""
