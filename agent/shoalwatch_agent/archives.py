@@ -54,6 +54,12 @@ class Archive:
     def text(self, name: PurePosixPath) -> str:
         return self.read(name).decode("utf-8-sig", errors="replace")
 
+    def unpack(self, folder: Path) -> None:
+        """No name leads out of `folder`, since one with `..` in it counts as hidden."""
+        for name in self.names:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(self.read(name))
+
     def _refuse_bomb(self) -> None:
         unpacked = sum(member.file_size for member in self._members.values())
         if unpacked > max(_MOST_GROWTH * self.path.stat().st_size, _HARMLESS_MB * 1e6):

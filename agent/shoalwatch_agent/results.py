@@ -1,10 +1,10 @@
-"""The files that `analyse` writes for a video."""
+"""The files that `analyse` writes for a video, or for a series of pictures."""
 
 import csv
 import io
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TextIO
@@ -13,49 +13,132 @@ import numpy as np
 
 from shoalwatch_agent.clips import ClipBoxes
 from shoalwatch_agent.evaluation.labels import mot_row
+from shoalwatch_agent.footage import RESULT_SUFFIX
 from shoalwatch_agent.origin import Origin
 from shoalwatch_agent.video.files import OVERLAY_SUFFIX, VideoFile
 from shoalwatch_agent.video.overlay import Overlay
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.records import WINDOW_COLUMNS, Alert, Clip, TankMetrics, ViewMeasures, digest_of
+from shoalwatch_sync.records import (
+    SCHOOL_COLUMNS,
+    WINDOW_COLUMNS,
+    Alert,
+    Analysis,
+    Clip,
+    Deployment,
+    TankMetrics,
+    ViewMeasures,
+    digest_of,
+)
 from shoalwatch_sync.replacing import replacing, replacing_text
 from shoalwatch_sync.spreadsheets import cell
 
 _DETECTIONS = "frame,time,track,left,top,width,height,certainty,species,species_certainty,sure"
 
 
-def result_stems(videos: Sequence[Path], out: Path) -> list[Path]:
-    """Each video's stem in `out`. Videos that share one keep their folders and, if need be, their extensions."""
-    stems = []
+def result_stems(sources: Sequence[Path], out: Path) -> list[Path]:
+    """Each source's stem in `out`. Those that share one keep their folders and, if need be, their extensions."""
+    places = [_place(source) for source in sources]
     sharing = defaultdict(list)
-    for video in videos:
-        sharing[video.stem.casefold()].append(video.resolve().parent)
-    roots = {name: os.path.commonpath(folders) for name, folders in sharing.items()}
-    for video in videos:
-        folder, name = video.resolve().parent, video.stem.casefold()
-        stems.append(
-            out / folder.relative_to(roots[name]) / (video.name if sharing[name].count(folder) > 1 else video.stem)
-        )
+    for folder, stem, _ in places:
+        sharing[stem.casefold()].append(folder)
+    roots = {key: os.path.commonpath(folders) for key, folders in sharing.items()}
+    stems = []
+    for folder, stem, name in places:
+        key = stem.casefold()
+        stems.append(out / folder.relative_to(roots[key]) / (name if sharing[key].count(folder) > 1 else stem))
     return stems
 
 
-def claimed(stem: Path, video: VideoFile) -> Path:
-    """`stem`, unless another video's results are there from an earlier run. Then it goes below its folders' names."""
-    path, name = video.path.resolve(), stem.name
-    marks = [video.digest, digest_of(str(path))]  # A video that has been moved, or has grown, is still the same one.
+def _place(source: Path) -> tuple[Path, str, str]:
+    """Its folder, its stem and its name. A folder of pictures has no extension, whatever dots its name holds."""
+    resolved = source.resolve()
+    if source.is_dir():
+        return resolved.parent, resolved.name, resolved.name
+    return resolved.parent, source.stem, source.name
+
+
+def claimed(stem: Path, source: Path, digest: str) -> Path:
+    """`stem`, unless another source's results are there from an earlier run. Then it goes below its folders' names."""
+    path, name = source.resolve(), stem.name
+    marks = [digest, digest_of(str(path))]  # A source that has been moved, or has grown, is still the same one.
     depths = range(1, len(path.parts))
     for place in (stem, *(stem.parent.joinpath(*path.parent.parts[1:][-depth:], name) for depth in depths)):
         note = place.with_name(f".{name}.source")
-        taken = note.is_file() and beside(place, ".detections.csv").exists()
+        taken = note.is_file() and beside(place, RESULT_SUFFIX).exists()
         if not taken or set(marks) & set(note.read_text(errors="replace").split()):
             with replacing_text(note) as file:
                 print(*marks, file=file)
             return place
-    raise InputError(f"{stem} holds the results of another video of this name; choose another --out")
+    raise InputError(f"{stem} holds the results of another source of this name; choose another --out")
 
 
 def beside(stem: Path, suffix: str) -> Path:
     return stem.with_name(stem.name + suffix)
+
+
+class ResultFiles:
+    """They take their places when `stack` closes, and only if all went well."""
+
+    def __init__(
+        self,
+        stack: ExitStack,
+        stem: Path,
+        deployment: Deployment,
+        analysis: Analysis,
+        keypoint_names: Sequence[str] = (),
+        unmeasured: Sequence[str] = (),
+    ) -> None:
+        """The windows' columns that are `unmeasured` stay empty."""
+        for suffix in (".txt", ".json"):
+            if beside(stem, suffix).exists() and not beside(stem, RESULT_SUFFIX).exists():
+                raise InputError(
+                    f"{beside(stem, suffix)} is not an earlier result, and may hold labels; choose another --out"
+                )
+        self._stack = stack
+        self._stem = stem
+        self._unmeasured = dict.fromkeys(unmeasured)
+        self._tracks = self.opened(".txt")
+        self._records = self.opened(".json")
+        self._records.write(f"[\n{deployment.model_dump_json()},\n{analysis.model_dump_json()}")
+        self._detections = self.opened(RESULT_SUFFIX)
+        print(_DETECTIONS + (",behaviour" if "behaviour" in analysis.models else ""), file=self._detections)
+        self._columns = _window_columns(deployment)
+        self._windows = self.opened(".windows.csv")
+        self._windows.write(csv_line(self._columns))
+        self._keypoints = self.opened(".keypoints.csv") if keypoint_names else None
+        self._keypoint_formats = ["%d", "%.3f", "%d", *["%.1f", "%.1f", "%.2f"] * len(keypoint_names)]
+        if self._keypoints:
+            parts = [f"{name}.{part}" for name in keypoint_names for part in ("x", "y", "score")]
+            self._keypoints.write(csv_line(["frame", "time", "track", *parts]))
+
+    def opened(self, suffix: str) -> TextIO:
+        return self._stack.enter_context(replacing_text(beside(self._stem, suffix)))
+
+    def add(self, result: Alert | ClipBoxes, later_s: float = 0) -> None:
+        """`later_s` is added to the times in the tables: a picture's, since the first of its series."""
+        record = result if isinstance(result, Alert) else result.clip
+        self._records.write(f",\n{record.model_dump_json()}")
+        if isinstance(result, Alert):
+            return
+        _write_boxes(result, later_s, self._tracks, self._detections)
+        offset_s = result.clip.offset_s + later_s
+        for window in result.clip.windows:
+            times = {"start": offset_s + window.start_s, "end": round(offset_s + window.end_s, 3)}
+            self.add_window(window.cells() | times | self._unmeasured)
+        if self._keypoints and len(result.rows):
+            np.savetxt(self._keypoints, np.hstack([result.rows[:, :3], result.keypoints]), self._keypoint_formats, ",")
+
+    def add_window(self, cells: Mapping[str, object]) -> None:
+        self._windows.write(csv_line(cells.get(name) for name in self._columns))
+
+    def finish(self) -> None:
+        self._records.write("\n]\n")
+
+
+def _window_columns(deployment: Deployment) -> list[str]:
+    tank_columns = TankMetrics.model_fields if deployment.profile == "tank" else ()
+    columns = ["start", "end", *WINDOW_COLUMNS[:3], *tank_columns, *WINDOW_COLUMNS[3:], *ViewMeasures.model_fields]
+    return [*columns, *(name for name in SCHOOL_COLUMNS if name not in columns)]
 
 
 def write_results(
@@ -65,67 +148,33 @@ def write_results(
     overlay_of: VideoFile | None,
     keypoint_names: Sequence[str] = (),
 ) -> Iterator[Alert | Clip]:
-    """Write each result as it comes, and pass its record on."""
-    for suffix in (".txt", ".json"):
-        if beside(stem, suffix).exists() and not beside(stem, ".detections.csv").exists():
-            raise InputError(
-                f"{beside(stem, suffix)} is not an earlier result, and may hold labels; choose another --out"
-            )
+    """Write each of a video's results as it comes, and pass its record on."""
     with ExitStack() as stack:
-
-        def opened(suffix: str) -> TextIO:
-            return stack.enter_context(replacing_text(beside(stem, suffix)))
-
-        tracks, records, windows, detections = map(opened, (".txt", ".json", ".windows.csv", ".detections.csv"))
+        files = ResultFiles(stack, stem, origin.deployment, origin.analysis, keypoint_names)
         overlay = None
         if overlay_of:
-            overlay = stack.enter_context(
-                closing(Overlay(overlay_of, stack.enter_context(replacing(beside(stem, OVERLAY_SUFFIX)))))
-            )
-        print(_DETECTIONS + ",behaviour" * ("behaviour" in origin.analysis.models), file=detections)
-        tank_columns = TankMetrics.model_fields if origin.deployment.profile == "tank" else ()
-        columns = ["start", "end", *WINDOW_COLUMNS[:3], *tank_columns, *WINDOW_COLUMNS[3:], *ViewMeasures.model_fields]
-        print(*columns, sep=",", file=windows)
-        if keypoint_names:
-            keypoints = opened(".keypoints.csv")
-            keypoints.write(
-                _line(
-                    [
-                        "frame",
-                        "time",
-                        "track",
-                        *(f"{name}.{part}" for name in keypoint_names for part in ("x", "y", "score")),
-                    ]
-                )
-            )
-        records.write(f"[\n{origin.deployment.model_dump_json()},\n{origin.analysis.model_dump_json()}")
+            path = stack.enter_context(replacing(beside(stem, OVERLAY_SUFFIX)))
+            overlay = stack.enter_context(closing(Overlay(overlay_of, path)))
         for result in results:
-            record = result if isinstance(result, Alert) else result.clip
-            records.write(f",\n{record.model_dump_json()}")
-            if isinstance(result, ClipBoxes):
-                _write_boxes(result, tracks, detections)
-                _write_windows(result.clip, columns, windows)
-                if keypoint_names and len(result.rows):
-                    formats = ["%d", "%.3f", "%d", *["%.1f", "%.1f", "%.2f"] * len(keypoint_names)]
-                    np.savetxt(keypoints, np.hstack([result.rows[:, :3], result.keypoints]), formats, ",")
-                if overlay:
-                    overlay.draw(result)
-            yield record
-        records.write("\n]\n")
+            files.add(result)
+            if overlay and isinstance(result, ClipBoxes):
+                overlay.draw(result)
+            yield result if isinstance(result, Alert) else result.clip
+        files.finish()
 
 
-def _line(values: Iterable[object]) -> str:
+def csv_line(values: Iterable[object]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerow(map(cell, values))
     return text.getvalue()
 
 
-def _write_boxes(result: ClipBoxes, tracks: TextIO, detections: TextIO) -> None:
-    names = {seen.track: _line([seen.species, seen.species_certainty, seen.sure]) for seen in result.clip.sightings}
+def _write_boxes(result: ClipBoxes, later_s: float, tracks: TextIO, detections: TextIO) -> None:
+    names = {seen.track: csv_line([seen.species, seen.species_certainty, seen.sure]) for seen in result.clip.sightings}
     rows, behaviour = result.rows, result.clip.behaviour
     behaving, endings = np.zeros(len(rows), int), ["\n"]
     if behaviour:
-        endings = [",\n", f",{_line([behaviour.name])}"]
+        endings = [",\n", f",{csv_line([behaviour.name])}"]
         for event in behaviour.events:
             span = slice(rows[:, 0].searchsorted(event.frames[0]), rows[:, 0].searchsorted(event.frames[1], "right"))
             behaving[span] |= rows[span, 2] == event.track
@@ -135,11 +184,4 @@ def _write_boxes(result: ClipBoxes, tracks: TextIO, detections: TextIO) -> None:
             row = mot_row(frame, track, box)
             tracks.write(row)
             number, _, rest = row.removesuffix("-1,-1,-1\n").partition(",")
-            detections.write(f"{number},{time_s:.3f},{rest}{names[track][:-1]}{endings[which]}")
-
-
-def _write_windows(clip: Clip, columns: Sequence[str], out: TextIO) -> None:
-    for window in clip.windows:
-        values = window.cells()
-        values |= {"start": clip.offset_s + window.start_s, "end": round(clip.offset_s + window.end_s, 3)}
-        out.write(_line(values.get(name) for name in columns))
+            detections.write(f"{number},{time_s + later_s:.3f},{rest}{names[track][:-1]}{endings[which]}")

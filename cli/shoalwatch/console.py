@@ -39,6 +39,10 @@ def progress_bar() -> "Progress":
     return Progress(console=console, transient=True, refresh_per_second=4, disable=not console.is_terminal)
 
 
+def at_least(count: object, lower_bound: bool) -> str:
+    return f">= {count}" if lower_bound else str(count)
+
+
 def ago(seconds: float) -> str:
     for size, unit in ((86400, "days"), (3600, "h"), (60, "min")):
         if seconds >= 2 * size:

@@ -4,11 +4,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
+from shoalwatch.console import report
 from shoalwatch_sync.errors import InputError
 
 if TYPE_CHECKING:
+    from shoalwatch_agent.footage import Footage
     from shoalwatch_agent.settings import CameraSettings, Site
 
 
@@ -17,9 +19,10 @@ class ProfileName(StrEnum):
     tank = "tank"
 
 
+Sources = Annotated[list[Path], Argument(metavar="VIDEO...", help="Videos, still pictures, or folders of them.")]
 Profile = Annotated[ProfileName | None, Option(help="The kind of scene; reef unless the configuration says.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="An agent configuration, for its site and camera.")]
-Start = Annotated[str | None, Option(metavar="TIME", help="When each video begins, as 2024-06-01T09:30.")]
+Start = Annotated[str | None, Option(metavar="TIME", help="When each source begins, as 2024-06-01T09:30.")]
 Timezone = Annotated[str | None, Option(metavar="ZONE", help="The site's time zone, as Asia/Taipei.")]
 Fps = Annotated[float | None, Option(metavar="N", help="The true frame rate, for files that misstate it.")]
 Camera = Annotated[str | None, Option(metavar="ID", help="The camera's id; it also picks one from the configuration.")]
@@ -49,3 +52,12 @@ def chosen_settings(
     values |= {key: value for key, value in given.items() if value is not None}
     site = device.site.model_dump() | ({"timezone": timezone} if timezone else {})
     return validated(CameraSettings, values, "the camera's options"), validated(Site, site, "the site's options")
+
+
+def chosen_footage(paths: list[Path]) -> "Footage":
+    from shoalwatch_agent.footage import find_footage
+
+    footage = find_footage(paths)
+    if footage.passed_over:
+        report(footage.why_passed_over, "Note")
+    return footage

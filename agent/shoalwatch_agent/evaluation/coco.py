@@ -19,7 +19,7 @@ class Image(BaseModel):
 
 class Annotation(BaseModel):
     image_id: int | str
-    category_id: int | str | None = None
+    category_id: int | str = ""
     bbox: list[float] | None = None
     segmentation: list[list[float]] | list[float] | dict[str, object] | None = None
     iscrowd: bool = False
@@ -66,8 +66,8 @@ class PictureIndex:
         wanted = as_name(written)
 
         def likeness(name: PurePosixPath) -> tuple[int, int, int]:
-            same_ending = _shared(name.parts[::-1], wanted.parts[::-1])
-            same_folder = _shared(name.parts, labels.parts)
+            same_ending = shared_parts(name.parts[::-1], wanted.parts[::-1])
+            same_folder = shared_parts(name.parts, labels.parts)
             same_split = sum(part in labels.stem for part in name.parent.parts)  # As instances_val.json and val/.
             return same_ending, same_folder, same_split
 
@@ -79,7 +79,7 @@ class PictureIndex:
         return places[0]
 
 
-def _shared(first: tuple[str, ...], second: tuple[str, ...]) -> int:
+def shared_parts(first: tuple[str, ...], second: tuple[str, ...]) -> int:
     """How many parts are the same, from the start."""
     differing = (index for index, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differing, min(len(first), len(second)))

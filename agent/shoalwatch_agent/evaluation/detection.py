@@ -1,5 +1,6 @@
 """Detection rate, false alarm rate and count errors (Boom et al. 2014, section 7.2)."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +20,7 @@ def ratio(part: float, whole: float) -> float | None:
 
 @dataclass(frozen=True)
 class Judged:
-    """Every counted box of one video, and the number of fish in each scored frame."""
+    """Every counted box of one video or still picture, and the number of fish in each scored frame."""
 
     name: str
     certainties: Floats
@@ -84,9 +85,14 @@ def calibration_error(certainties: Floats, right: Floats) -> float | None:
 
 def detection_report(videos: Sequence[Judged], partly_labelled: bool) -> dict[str, Any]:
     certainties, right = np.concatenate([v.certainties for v in videos]), np.concatenate([v.right for v in videos])
+    by_name = defaultdict(list)  # The pictures of a folder share its name.
+    for video in videos:
+        by_name[video.name].append(video)
     return {
         **rates(videos),
         **({} if partly_labelled else count_errors(videos)),
         "calibration_error": calibration_error(certainties, right),
-        "videos": {video.name: {"fish": sum(video.present), **rates([video])} for video in videos},
+        "videos": {
+            name: {"fish": sum(sum(part.present) for part in parts), **rates(parts)} for name, parts in by_name.items()
+        },
     }

@@ -3,7 +3,6 @@
 import hashlib
 import re
 import tempfile
-import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
@@ -11,15 +10,15 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from pydantic import BaseModel, ValidationError
 
+from shoalwatch_agent.archives import Archive
 from shoalwatch_agent.arrays import Floats, Pixels
+from shoalwatch_agent.evaluation.coco import parse_coco
 from shoalwatch_agent.evaluation.detection import ratio
 from shoalwatch_agent.species.crops import square
 from shoalwatch_agent.tank.keypoint_model import KeypointModel
 from shoalwatch_agent.tank.points import LANDMARKS, read_points
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.protocol import first_problem
 
 _WITHIN = 0.05
 
@@ -34,38 +33,12 @@ class LabelledFish(NamedTuple):
     """Pictures of one recording are never split between training and scoring."""
 
 
-class _Image(BaseModel):
-    id: int
-    file_name: str
-
-
-class _Annotation(BaseModel):
-    image_id: int
-    category_id: int
-    keypoints: list[float] = []
-    bbox: tuple[float, float, float, float] | None = None
-
-
-class _Category(BaseModel):
-    id: int
-    keypoints: list[str] = []
-
-
-class _Coco(BaseModel):
-    images: list[_Image]
-    annotations: list[_Annotation]
-    categories: list[_Category]
-
-
 def read_keypoints(source: Path) -> list[LabelledFish]:
     """From a COCO `.json`, a DeepLabCut `CollectedData` table, or a folder or zip of them and their pictures."""
     if source.suffix.lower() == ".zip":
-        try:
-            with zipfile.ZipFile(source) as archive, tempfile.TemporaryDirectory() as folder:
-                archive.extractall(folder)
-                return read_keypoints(Path(folder))
-        except zipfile.BadZipFile as error:
-            raise InputError(f"{source}: {error}") from None
+        with tempfile.TemporaryDirectory() as folder:
+            Archive(source).unpack(Path(folder))
+            return read_keypoints(Path(folder))
     files = [source] if source.is_file() else sorted([*source.rglob("[!.]*.json"), *source.rglob("CollectedData*.csv")])
     fish = [
         one for file in files for one in (_coco(file) if file.suffix.lower() == ".json" else _deeplabcut(file)) if one
@@ -78,10 +51,7 @@ def read_keypoints(source: Path) -> list[LabelledFish]:
 
 
 def _coco(file: Path) -> Iterator[LabelledFish | None]:
-    try:
-        coco = _Coco.model_validate_json(file.read_text("utf-8-sig", errors="replace"))
-    except ValidationError as error:
-        raise InputError(f"{file}: not COCO keypoints: {first_problem(error)}") from None
+    coco = parse_coco(file.read_text("utf-8-sig", errors="replace"), str(file))
     images, names = (
         {image.id: image.file_name for image in coco.images},
         {kind.id: kind.keypoints for kind in coco.categories},
@@ -127,7 +97,9 @@ def _fish(
     if rgb is None:
         raise InputError(f"{file.name}: the picture {name} is missing or unreadable")
     corners = np.array(list(points.values()))
-    bounds = np.array(box if box and min(box[2:]) > 0 else [*corners.min(0), *np.ptp(corners, axis=0).clip(1)])
+    bounds = np.array(
+        box if box and len(box) == 4 and min(box[2:]) > 0 else [*corners.min(0), *np.ptp(corners, axis=0).clip(1)]
+    )
     # Keep only the fish's surroundings, since the frames may be large and many.
     left, top = (bounds[:2] + bounds[2:] / 2 - bounds[2:].max()).clip(0).astype(int).tolist()
     side = int(2 * bounds[2:].max()) + 1

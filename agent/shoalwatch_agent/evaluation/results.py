@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shoalwatch_agent.evaluation.labels import BoxTable, labelled_videos, read_boxes
+from shoalwatch_agent.footage import RESULT_SUFFIX
 from shoalwatch_agent.video.files import find_videos
 from shoalwatch_sync.errors import InputError
 
@@ -32,9 +33,13 @@ def read_cases(truth: Path, results: Path) -> list[Case]:
         raise InputError(f"{results} is one file, but {truth} holds {len(labelled)} to compare with")
     cases = []
     for path, table in labelled:
-        places = [results / f"{path.stem}.detections.csv", results / f"{path.stem}.txt", results]
-        found = next((place for place in places if place.is_file()), None)
+        found = result_file(results, path.stem)
         if not found:
-            raise InputError(f"{places[1]} is missing; `shoalwatch analyse` or `track` writes it")
+            raise InputError(f"{results / path.stem}.txt is missing; `shoalwatch analyse` or `track` writes it")
         cases.append(Case(path.stem, path if has_video else None, table, read_boxes(found)))
     return cases
+
+
+def result_file(results: Path, stem: str) -> Path | None:
+    places = (results / f"{stem}{RESULT_SUFFIX}", results / f"{stem}.txt", results)
+    return next((place for place in places if place.is_file()), None)

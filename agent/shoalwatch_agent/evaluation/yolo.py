@@ -4,7 +4,7 @@ import math
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-import yaml
+import yaml  # type: ignore[import-untyped]
 
 from shoalwatch_agent.archives import Archive
 from shoalwatch_agent.stills.pictures import is_picture

@@ -3,21 +3,25 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import SecretStr
 
+from shoalwatch_agent.clips import ClipBoxes
 from shoalwatch_agent.origin import Origin
 from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.service.clock import Clock
 from shoalwatch_agent.service.config import AgentConfig, Camera
 from shoalwatch_agent.service.evidence import Evidence
 from shoalwatch_agent.service.storage import Commit
+from shoalwatch_agent.stills.pipeline import StillPipeline
+from shoalwatch_agent.stills.series import Still
 from shoalwatch_agent.video.frames import Frame
 from shoalwatch_agent.welfare.lookout import Lookout
 from shoalwatch_sync.heartbeat import CameraState
-from shoalwatch_sync.records import Alert, OutageCause, View
+from shoalwatch_sync.records import Alert, OutageCause, Record, View
 from shoalwatch_sync.supervision import Pulse
 
 
@@ -31,6 +35,11 @@ class CameraWork:
     @property
     def is_live(self) -> bool:
         return isinstance(self.source, SecretStr)
+
+    @cached_property
+    def still_pipeline(self) -> StillPipeline:
+        """Loaded at the first picture, since most cameras take none and its model is large."""
+        return StillPipeline(self.settings, self.pipeline.site, simulated=self.pipeline.analysis.simulated)
 
 
 def work_of(config: AgentConfig) -> list[CameraWork]:
@@ -110,15 +119,28 @@ class Shift:
                 )
                 continue
             clip = result.clip
-            self.status.view = clip.windows[-1].view
-            where = origin.saved_clip(clip.offset_s, clip.offset_s + clip.duration_s).model_dump(mode="json")
-            self.evidence.keep(
-                result, {"path": str(file.resolve()), "fps": settings.fps, "clip": where} if file else None
-            )
+            self._keep(result, origin, file)
             if clip.complete:
                 self.deliver(Commit([clip, *result.thumbnails], None if file else self.learned))
             elif not file:
                 self.deliver(Commit([], checkpoint=clip))
+
+    def analyse_still(self, still: Still) -> list[Record]:
+        """Its records, to be delivered. It raises no alert, since those rest on how a view changes within seconds."""
+        pipeline = self.work.still_pipeline
+        result, origin, _ = pipeline.analyse(still, self.work.start)
+        self.status.frames += 1
+        self._keep(result, origin, still.path)
+        return [pipeline.analysis, result.clip, *result.thumbnails]
+
+    def _keep(self, result: ClipBoxes, origin: Origin, file: Path | None) -> None:
+        clip = result.clip
+        self.status.view = clip.windows[-1].view
+        where = origin.saved_clip(clip.offset_s, clip.offset_s + clip.duration_s).model_dump(mode="json")
+        source: dict[str, object] | None = None
+        if file:
+            source = {"path": str(file.resolve()), "fps": self.work.settings.fps, "clip": where}
+        self.evidence.keep(result, source)
 
     def _counted(self, frames: Iterator[Frame]) -> Iterator[Frame]:
         for frame in frames:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import av
 
+from shoalwatch_agent.archives import is_hidden
 from shoalwatch_agent.video.frames import LARGEST_SIDE, WORKING_PIXELS, Decoder, Frame, Framing, working_size
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import LIVE_TIME_SOURCES
@@ -32,18 +33,20 @@ def find_videos(paths: Iterable[Path]) -> list[Path]:
     """Each file given, and the videos below each folder given, once each. Not hidden files or overlays."""
     found: dict[Path, Path] = {}
     for path in paths:
-        inside = [
-            file
-            for file in sorted(path.rglob("*"))
-            if _VIDEO_SUFFIX.fullmatch(file.suffix)
-            and file.is_file()
-            and not file.name.endswith(OVERLAY_SUFFIX)
-            and not any(part.startswith(".") for part in file.relative_to(path).parts)
-        ]
+        inside = [file for file in files_below(path) if is_video(file)]
         # A folder without videos stays in the list, to be reported in its turn like any unreadable file.
         for file in inside or [path]:
             found.setdefault(file.resolve(), file)
     return list(found.values())
+
+
+def files_below(folder: Path) -> list[Path]:
+    """In name order, with subfolders, and without what is hidden."""
+    return [file for file in sorted(folder.rglob("*")) if not is_hidden(file.relative_to(folder))]
+
+
+def is_video(file: Path) -> bool:
+    return bool(_VIDEO_SUFFIX.fullmatch(file.suffix)) and not file.name.endswith(OVERLAY_SUFFIX) and file.is_file()
 
 
 class VideoFile:
@@ -155,7 +158,9 @@ class VideoFile:
 
     def open(self) -> av.container.InputContainer:
         if self.path.is_dir():
-            raise VideoError(f"{self.path}: this folder holds no video files")
+            raise VideoError(f"{self.path}: this folder holds no video files or pictures")
+        if self.path.suffix.lower() == ".zip":
+            raise VideoError(f"{self.path}: unpack this zip, and give its folder")
         try:
             # With the prefix, no file name is taken for a network address.
             container = av.open(f"file:{self.path}", metadata_errors="replace")

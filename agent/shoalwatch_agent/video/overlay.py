@@ -43,16 +43,18 @@ class Overlay:
                 if clip.behaviour and e.frames[0] <= number <= e.frames[1]
             }
             for row, keypoints in zip(rows[here], result.keypoints[here], strict=True):
-                track, colour = int(row[2]), _COLOURS[int(row[2]) % len(_COLOURS)]
+                track = int(row[2])
+                colour = colour_of(track)
                 if len(keypoints):
                     _draw_body(image, keypoints.reshape(-1, 3)[:, :2] * scale, track, colour)
                 else:
                     box = (row[3:7] * scale).round().astype(int).tolist()
                     cv2.rectangle(image, box, colour, 2)
-                    _label(image, names[track] + doing.get(track, ""), box[0], box[1] - 2, colour)
+                    draw_label(image, names[track] + doing.get(track, ""), box[0], box[1] - 2, colour)
             window = clip.windows[min(int(time_s - clip.offset_s) // WINDOW_S, len(clip.windows) - 1)]
-            status = f"{time_s:.1f} s   {here.stop - here.start} fish   {window.view}" + "   simulated" * clip.simulated
-            _label(image, status, 0, len(image), (255, 255, 255))
+            count = f"{'at least ' if window.lower_bound else ''}{here.stop - here.start} fish"
+            status = f"{time_s:.1f} s   {count}   {window.view}" + ("   simulated" if clip.simulated else "")
+            draw_status(image, status)
             self._writer.write(image, time_s - self._first_s)
 
     def close(self) -> None:
@@ -70,7 +72,15 @@ def _draw_body(image: Pixels, points: Floats, track: int, colour: tuple[int, int
     )
 
 
-def _label(image: Pixels, text: str, left: int, bottom: int, colour: tuple[int, int, int]) -> None:
+def colour_of(track: int) -> tuple[int, int, int]:
+    return _COLOURS[track % len(_COLOURS)]
+
+
+def draw_status(image: Pixels, text: str) -> None:
+    draw_label(image, text, 0, len(image), (255, 255, 255))
+
+
+def draw_label(image: Pixels, text: str, left: int, bottom: int, colour: tuple[int, int, int]) -> None:
     (width, height), descent = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.45, 1)
     left, bottom = max(min(left, image.shape[1] - width - 4), 0), max(bottom, height + descent + 2)
     cv2.rectangle(image, (left, bottom - height - descent - 2), (left + width + 4, bottom), colour, cv2.FILLED)

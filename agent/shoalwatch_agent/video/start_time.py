@@ -61,7 +61,7 @@ def start_time(path: Path, created: str | None, given: datetime | None, timezone
     zone = ZoneInfo(timezone) if timezone else None
     if given:
         return _localised(given, "option", zone)
-    if named := _from_name(path.stem):
+    if named := time_in_name(path.stem):
         return _localised(named, "name", zone)
     with suppress(ValueError):
         if _EARLIEST_YEAR <= (stated := datetime.fromisoformat(created or "")).year <= 3000:
@@ -81,7 +81,7 @@ def _localised(time: datetime, source: TimeSource, zone: ZoneInfo | None) -> Sta
     return StartTime(local.astimezone(UTC), source, zone is None or at_clock_change, local.tzinfo)
 
 
-def _from_name(name: str) -> datetime | None:
+def time_in_name(name: str) -> datetime | None:
     for match in _IN_A_NAME.finditer(name):
         year, month, day, hour, minute, second, half, utc, offset = match.groups("")
         if half:

@@ -16,10 +16,12 @@ from shoalwatch import options
 from shoalwatch.arrivals import print_arrivals
 from shoalwatch.console import stop_signal
 
+_THUMBNAILS_MB = 1000  # No thin link needs sparing here, and weeks of pictures arrive within minutes.
+
 
 def demo(
     videos: Annotated[
-        list[Path] | None, Argument(metavar="[VIDEO...]", help="Files or folders; else simulated scenes.")
+        list[Path] | None, Argument(metavar="[VIDEO...]", help="Videos, pictures or folders; else simulated scenes.")
     ] = None,
     db: Annotated[Path, Option(metavar="FILE", help="The master database. The outbox goes in FILE.agent.")] = Path(
         "demo.db"
@@ -44,7 +46,7 @@ def demo(
     from shoalwatch_agent.pipeline import Pipeline
     from shoalwatch_agent.service.camera import CameraWork
     from shoalwatch_agent.service.config import Camera, ServiceConfig
-    from shoalwatch_agent.service.device import Device
+    from shoalwatch_agent.service.device import Device, StorageSettings
     from shoalwatch_agent.service.running import run_agent
     from shoalwatch_agent.video.start_time import parse_start
     from shoalwatch_explorer.web.context import Explorer
@@ -103,7 +105,10 @@ def demo(
             print(f"The explorer is at {address}. Ctrl-C stops the demo.", flush=True)
             if sys.stdout.isatty() and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()):
                 webbrowser.open(address)
-        failures = run_agent(ServiceConfig(device=device, uplink=broker, site=site), work, stop, until_synced)
+        storage = StorageSettings(thumbnails_mb_a_day=_THUMBNAILS_MB)
+        failures = run_agent(
+            ServiceConfig(device=device, uplink=broker, site=site, storage=storage), work, stop, until_synced
+        )
         interrupted = stop.is_set()
     collecting.result()
     print(f"See it again with: shoalwatch explorer --db {db}")

@@ -27,7 +27,7 @@ def _show(report: dict[str, Any], parts: str, as_json: bool) -> None:
 
 @app.command()
 def detection(
-    truth: Truth,
+    truth: Annotated[Path, Argument(help="Labelled videos, label files alone, or a YOLO or COCO data set.")],
     results: Results,
     partly_labelled: Annotated[bool, Option("--partly-labelled", help="Only some fish are boxed.")] = False,
     warm_up: Annotated[int, Option(min=0, metavar="FRAMES", help="Leave out each video's first frames.")] = 10,
@@ -35,17 +35,25 @@ def detection(
     as_json: Json = False,
 ) -> None:
     """DR, FAR, F1 and count errors; PDR and PFAR where there are outlines; the precision-recall curve."""
+    from shoalwatch_agent.evaluation.datasets import is_dataset
     from shoalwatch_agent.evaluation.detection import detection_report, judge_case, precision_recall
     from shoalwatch_agent.evaluation.outlines import pixel_rates
+    from shoalwatch_agent.evaluation.pictures import judge_dataset
     from shoalwatch_agent.evaluation.results import read_cases
 
-    cases = read_cases(truth, results)
-    videos = [judge_case(case, partly_labelled, warm_up) for case in cases]
+    if is_dataset(truth):
+        cases = []
+        judged, left_out = judge_dataset(truth, results, partly_labelled)
+        if left_out:
+            warn(f"{left_out} of {len(judged) + left_out} labelled pictures have no results, and are left out", "Note")
+    else:
+        cases = read_cases(truth, results)
+        judged = [judge_case(case, partly_labelled, warm_up) for case in cases]
     if plot:
         from shoalwatch_agent.evaluation.plots import draw_precision_recall
 
-        draw_precision_recall(*precision_recall(videos), plot)
-    _show(detection_report(videos, partly_labelled) | pixel_rates(cases, warm_up), "videos", as_json)
+        draw_precision_recall(*precision_recall(judged), plot)
+    _show(detection_report(judged, partly_labelled) | pixel_rates(cases, warm_up), "videos", as_json)
 
 
 @app.command()

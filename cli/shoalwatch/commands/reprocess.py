@@ -1,16 +1,18 @@
 import re
-from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 from shoalwatch import options
 from shoalwatch.console import progress_bar, report
 from shoalwatch_sync.errors import InputError
 
+if TYPE_CHECKING:
+    from shoalwatch.reprocessing.run import Reprocessing
+
 
 def reprocess(
-    videos: Annotated[list[Path], Argument(metavar="VIDEO...", help="Video files, or folders of them.")],
+    videos: options.Sources,
     db: options.Database,
     workers: Annotated[int | None, Option(min=1, metavar="N", help="Local processes; else one for each core.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, in place of those.")] = None,
@@ -29,23 +31,40 @@ def reprocess(
     if workers and scheduler:
         raise InputError("give either --workers or --scheduler")
 
-    from shoalwatch.reprocessing.cluster import connected
     from shoalwatch.reprocessing.run import Reprocessing
     from shoalwatch_agent.pipeline import Pipeline
-    from shoalwatch_agent.video.files import find_videos
+    from shoalwatch_agent.stills.pipeline import StillPipeline
     from shoalwatch_agent.video.start_time import parse_start
     from shoalwatch_sync.master.database import open_master
     from shoalwatch_sync.records import NAME_PATTERN
-    from shoalwatch_sync.supervision import Every
 
     if device and not re.fullmatch(NAME_PATTERN, device):
         raise InputError("--device should be up to 64 letters, digits, dots, dashes or underscores")
-    began, paths, pipeline = parse_start(start) if start else None, find_videos(videos), Pipeline(settings, site)
-    work = Reprocessing(open_master(db, write=True), pipeline, paths, device, began)
-    total, failed, line_due = len(work.waiting), 0, Every(30, at_once=False)
-    print(f"Analysis {pipeline.analysis.id}: {total} videos to do, and {len(paths) - total} done before.", flush=True)
+    began = parse_start(start) if start else None
+    footage = options.chosen_footage(videos)
+    stills = [still for series in footage.series for still in series.stills()]
+    for_videos = Pipeline(settings, site) if footage.videos else None
+    for_pictures = StillPipeline(settings, site) if stills else None
+    master = open_master(db, write=True)
+    failed = 0
+    if for_videos:
+        failed += _run(Reprocessing(master, for_videos, footage.videos, device, began), "videos", scheduler, workers)
+    if for_pictures:
+        failed += _run(Reprocessing(master, for_pictures, stills, device, began), "pictures", scheduler, workers)
+    raise Exit(failed > 0)
+
+
+def _run(work: "Reprocessing", kind: str, scheduler: str | None, workers: int | None) -> int:
+    """Gives the number of files that failed."""
+    from shoalwatch.reprocessing.cluster import connected
+    from shoalwatch_sync.supervision import Every
+
+    total = len(work.waiting)
+    print(f"Analysis {work.analysis}: {total} {kind} to do, and {work.done_before} done before.", flush=True)
     if not total:
-        return
+        return 0
+    failed = 0
+    line_due = Every(30, at_once=False)
     with connected(scheduler, workers, total) as client, progress_bar() as progress:
         task = progress.add_task("Reprocessing", total=total)
         for count, (path, reason) in enumerate(work.outcomes(client), 1):
@@ -56,4 +75,4 @@ def reprocess(
             if progress.disable and line_due():
                 print(f"{count} of {total}", flush=True)
     print(f"{total - failed} done, {failed} failed. `shoalwatch export jobs` lists them.")
-    raise Exit(failed > 0)
+    return failed

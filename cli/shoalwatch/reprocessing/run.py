@@ -1,4 +1,4 @@
-"""Handing videos to workers, and committing each one's results together with its state."""
+"""Handing videos or pictures to workers, and committing each one's results together with its state."""
 
 import logging
 from collections import Counter, deque
@@ -13,6 +13,8 @@ from sqlalchemy import Engine
 
 from shoalwatch.reprocessing.work import Recipe, analyse_file
 from shoalwatch_agent.pipeline import Pipeline
+from shoalwatch_agent.stills.pipeline import StillPipeline
+from shoalwatch_agent.stills.series import Still
 from shoalwatch_models.bundle import BundleError
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master import jobs
@@ -27,19 +29,28 @@ _ATTEMPTS = 3
 
 class Reprocessing:
     def __init__(
-        self, master: Engine, pipeline: Pipeline, videos: Sequence[Path], device: str | None, start: datetime | None
+        self,
+        master: Engine,
+        pipeline: Pipeline | StillPipeline,
+        files: Sequence[Path | Still],
+        device: str | None,
+        start: datetime | None,
     ) -> None:
         self._master, self._pipeline, self._device = master, pipeline, device
         self._recipe = Recipe(pipeline.camera, pipeline.site, start, pipeline.analysis.id)
-        self._paths = {str(path).encode(errors="backslashreplace").decode(): path for path in map(Path.resolve, videos)}
+        self._files = {
+            str(_path(file)).encode(errors="backslashreplace").decode(): file for file in map(_absolute, files)
+        }
         self._attempts: Counter[str] = Counter()
         place = device, pipeline.deployment.id, str(start)
-        stamps = {name: digest_of([place, _size_and_date(path)]) for name, path in self._paths.items()}
+        stamps = {name: digest_of([place, _size_and_date(_path(file))]) for name, file in self._files.items()}
         with writing(master) as connection:
             self.waiting = deque(jobs.enlist(connection, pipeline.analysis, stamps))
+        self.analysis = pipeline.analysis.id
+        self.done_before = len(stamps) - len(self.waiting)
 
     def outcomes(self, client: Any) -> Iterator[tuple[str, str | None]]:
-        """Each video as it ends, and why if it failed."""
+        """Each file as it ends, and why if it failed."""
         running: dict[Any, str] = {}
         threads, count_due = 0, Every(5)
         while self.waiting or running:
@@ -61,7 +72,7 @@ class Reprocessing:
         self._attempts[name] += 1
         with writing(self._master) as connection:
             jobs.mark(connection, self._pipeline.analysis, name, "running")
-        return client.submit(analyse_file, str(self._paths[name]), self._recipe, pure=False)
+        return client.submit(analyse_file, self._files[name], self._recipe, pure=False)
 
     def _take(self, name: str, future: Any) -> Iterator[tuple[str, str | None]]:
         analysis, reason = self._pipeline.analysis, None
@@ -82,6 +93,18 @@ class Reprocessing:
                 device = jobs.store(connection, self._device, analysis, self._pipeline.deployment, made)
                 jobs.mark(connection, analysis, name, "done", reason=None, device=device)
         yield name, reason
+
+
+def _absolute(file: Path | Still) -> Path | Still:
+    """A worker may have been started in another folder."""
+    if not isinstance(file, Still):
+        return file.resolve()
+    folder = file.path.parent.resolve()  # A picture that is a link keeps its own name, which gives its time.
+    return file._replace(path=folder / file.path.name, first=folder / file.first.name)
+
+
+def _path(file: Path | Still) -> Path:
+    return file.path if isinstance(file, Still) else file
 
 
 def _size_and_date(path: Path) -> tuple[int, int] | None:

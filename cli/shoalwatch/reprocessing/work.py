@@ -1,13 +1,16 @@
-"""What a worker does. It needs the video and the models, and never the master."""
+"""What a worker does. It needs the video or picture and the models, and never the master."""
 
 import threading
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 
 from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.settings import CameraSettings, Site
+from shoalwatch_agent.stills.pipeline import StillPipeline
+from shoalwatch_agent.stills.series import Still
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import Clip
 
@@ -21,12 +24,16 @@ class Recipe(NamedTuple):
     analysis: str
 
 
-def analyse_file(path: str, recipe: Recipe) -> list[Clip]:
+def analyse_file(file: Path | Still, recipe: Recipe) -> list[Clip]:
     """Alerts are left out, since nobody should be called about last year."""
     if getattr(_kept, "recipe", None) != recipe:
         cv2.setNumThreads(1)
-        _kept.pipeline, _kept.recipe = Pipeline(recipe.camera, recipe.site), recipe
-    pipeline: Pipeline = _kept.pipeline
+        kind = StillPipeline if isinstance(file, Still) else Pipeline
+        _kept.pipeline = kind(recipe.camera, recipe.site)
+        _kept.recipe = recipe
+    pipeline = _kept.pipeline
     if pipeline.analysis.id != recipe.analysis:
         raise InputError("a worker has another version of Shoalwatch or of a model")
-    return list(pipeline.clips(path, recipe.start))
+    if isinstance(file, Still):
+        return [pipeline.analyse(file, recipe.start).result.clip]
+    return list(pipeline.clips(file, recipe.start))

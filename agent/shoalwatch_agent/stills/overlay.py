@@ -1,0 +1,97 @@
+"""The pictures again, with each fish's box and name drawn on."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from shoalwatch_agent.arrays import Pixels
+from shoalwatch_agent.footage import PICTURE_OVERLAY_SUFFIX
+from shoalwatch_agent.results import beside
+from shoalwatch_agent.stills.pipeline import Analysed
+from shoalwatch_agent.stills.series import Series, Still
+from shoalwatch_agent.video.files import OVERLAY_SUFFIX
+from shoalwatch_agent.video.overlay import colour_of, draw_label, draw_status
+from shoalwatch_agent.video.stills import as_jpeg
+from shoalwatch_agent.video.writer import VideoWriter
+from shoalwatch_sync.replacing import replacing
+
+_NARROWEST = 640
+_WIDEST_SLIDE = 1920
+_SLIDES_A_SECOND = 1
+_SMALL_BOX = 40
+_QUALITY = 92
+
+
+class Poster:
+    """For a picture by itself: a JPEG with all its detail."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def draw(self, still: Still, analysed: Analysed | None) -> None:
+        if analysed:
+            scale = max(_NARROWEST / max(analysed.bgr.shape[:2]), 1)
+            self._path.write_bytes(as_jpeg(_drawn(still, analysed, scale), _QUALITY))
+
+
+class SlideShow:
+    """For a folder: a video with a frame for each picture, in the shape of the first that could be read."""
+
+    def __init__(self, writer: VideoWriter) -> None:
+        self._writer = writer
+        self._shape: tuple[int, int, int] | None = None
+        self._waiting: list[tuple[Still, Analysed | None]] = []
+
+    def draw(self, still: Still, analysed: Analysed | None) -> None:
+        self._waiting.append((still, analysed))
+        if analysed and not self._shape:
+            longer = max(analysed.bgr.shape[:2])
+            scale = min(max(longer, _NARROWEST), _WIDEST_SLIDE) / longer
+            height, width = (max(round(side * scale / 2) * 2, 2) for side in analysed.bgr.shape[:2])
+            self._shape = (height, width, 3)
+        while self._shape and self._waiting:
+            self._write(*self._waiting.pop(0), np.zeros(self._shape, np.uint8))
+
+    def _write(self, still: Still, analysed: Analysed | None, slide: Pixels) -> None:
+        if analysed:
+            scale = np.divide(slide.shape[:2], analysed.bgr.shape[:2]).min()
+            image = _drawn(still, analysed, scale)
+            slide[: image.shape[0], : image.shape[1]] = image
+        else:
+            draw_status(slide, f"{still.frame}   {_plain(still.name)}   cannot be read")
+        self._writer.write(slide, (still.frame - 1) / _SLIDES_A_SECOND)
+
+
+@contextmanager
+def overlay_of(series: Series, stem: Path) -> Iterator[Poster | SlideShow]:
+    if series.is_folder:
+        with replacing(beside(stem, OVERLAY_SUFFIX)) as path, closing(VideoWriter(path, _SLIDES_A_SECOND)) as writer:
+            yield SlideShow(writer)
+    else:
+        with replacing(beside(stem, PICTURE_OVERLAY_SUFFIX)) as path:
+            yield Poster(path)
+
+
+def _drawn(still: Still, analysed: Analysed, scale: float) -> Pixels:
+    """Boxes carry no numbers, which follow no fish here and would hide small ones."""
+    height, width = (max(round(side * scale), 1) for side in analysed.bgr.shape[:2])
+    image = cv2.resize(analysed.bgr, (width, height), interpolation=cv2.INTER_AREA)
+    clip = analysed.result.clip
+    names = {seen.track: seen.species for seen in clip.sightings if seen.sure}
+    for row in analysed.result.rows:
+        track = int(row[2])
+        left, top, *sides = (row[3:7] * scale).round().astype(int).tolist()
+        thickness = 1 if max(sides) < _SMALL_BOX else 2
+        cv2.rectangle(image, [left, top, *sides], colour_of(track), thickness)
+        if track in names:
+            draw_label(image, names[track], left, top - 2, colour_of(track))
+    count = f"{clip.all_fish.max_n} fish" if clip.all_fish else "not counted"
+    draw_status(image, f"{still.frame}   {_plain(still.name)}   {count}   {clip.view}")
+    return image
+
+
+def _plain(name: str) -> str:
+    return name.encode("ascii", "replace").decode()

@@ -1,0 +1,155 @@
+"""Still pictures in, records out. Each picture becomes a clip of one frame."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import cv2
+import numpy as np
+
+from shoalwatch_agent.arrays import Boxes, Pixels
+from shoalwatch_agent.clips import ClipBoxes
+from shoalwatch_agent.detection.large import LargeModel
+from shoalwatch_agent.detection.masks import Masks
+from shoalwatch_agent.evaluation.labels import BoxTable
+from shoalwatch_agent.footage import find_footage
+from shoalwatch_agent.identity import analysis_of, deployment_of
+from shoalwatch_agent.origin import Origin
+from shoalwatch_agent.settings import CameraSettings, Site
+from shoalwatch_agent.species.classifier import Classifier
+from shoalwatch_agent.species.voting import Voter, allowed_labels
+from shoalwatch_agent.stills.pictures import PictureError, decode, read_file
+from shoalwatch_agent.stills.series import Still
+from shoalwatch_agent.stills.summary import Look, judge_view, summarise
+from shoalwatch_agent.tracking.track import Track
+from shoalwatch_agent.tracking.tracker import usable
+from shoalwatch_agent.video.frames import Frame, Picture
+from shoalwatch_agent.video.start_time import time_in_name
+from shoalwatch_models.bundle import SHIPPED, AnyManifest
+from shoalwatch_sync.records import Clip
+
+_NAMING_PIXELS = 1920 * 1080  # Species, crops and thumbnails need no more. Fish are found in the whole picture.
+_LEAST_SIDE = 16
+
+
+class Finder(Protocol):
+    @property
+    def manifest(self) -> AnyManifest: ...
+
+    def find(self, bgr: Pixels, /) -> Boxes:
+        """Rows of left, top, width, height and certainty, in the picture's own pixels."""
+
+
+class Analysed(NamedTuple):
+    result: ClipBoxes
+    origin: Origin
+    bgr: Pixels
+
+
+class StillPipeline:
+    """One camera's models and settings, ready for any number of pictures."""
+
+    def __init__(
+        self, camera: CameraSettings, site: Site, finder: Finder | BoxTable | None = None, simulated: bool = False
+    ) -> None:
+        """The shipped large model is the usual `finder`. A table of boxes suits only one series."""
+        self.camera = camera
+        self.site = site
+        self._finder = finder or LargeModel(SHIPPED / "large")
+        self._classifier = Classifier(camera.species.model or SHIPPED / "species") if camera.names_species else None
+        self._allowed = allowed_labels(self._classifier, site.species) if self._classifier else None
+        models = (self._finder, self._classifier)
+        self.manifests = [model.manifest for model in models if model and not isinstance(model, BoxTable)]
+        boxes = finder if isinstance(finder, BoxTable) else None
+        self.analysis = analysis_of(camera, site, self.manifests, simulated, boxes)
+        self.deployment = deployment_of(camera, site, simulated)
+        self._voter: Voter | None = None
+        self.begin_series()
+
+    def begin_series(self) -> None:
+        """Forget how strange the fish have looked, which is all that one picture passes on to the next.
+
+        One picture has too few fish to show that the species model does not know the site.
+        """
+        if self._classifier and self._allowed is not None:
+            self._voter = Voter(self._classifier, self._allowed, self.camera.species.sure_certainty)
+
+    def clips(self, pictures: Path | str, start: datetime | None = None) -> Iterator[Clip]:
+        """The summary of one picture, or of each in a folder."""
+        found = find_footage([Path(pictures)]).series
+        if not found:
+            raise PictureError(f"{pictures}: no pictures there")
+        for series in found:
+            self.begin_series()
+            for still in series.stills():
+                yield self.analyse(still, start).result.clip
+
+    def analyse(self, still: Still, start: datetime | None = None, first_track: int | None = None) -> Analysed:
+        """With `first_track`, frames and tracks are numbered through the series, as result files need.
+
+        Without, both count from 1, so that the master knows a picture again wherever it has come to lie in its folder.
+        """
+        content = read_file(still.path)
+        bgr = decode(content, str(still.path))
+        if min(bgr.shape[:2]) < _LEAST_SIDE:
+            raise PictureError(f"{still.path}: {bgr.shape[1]} x {bgr.shape[0]} is too small to show fish")
+        origin = self._origin(still, content, start)
+        frame = _as_frame(bgr, 1 if first_track is None else still.frame)
+        masks = Masks(self.camera.detection.masks, frame.picture.y.shape)
+        view = judge_view(masks.paint(frame), masks, self.camera)
+        if isinstance(self._finder, BoxTable):
+            boxes = _scaled(_given(self._finder, still.frame), frame)
+        elif view.sees:
+            boxes = self._counted(self._finder.find(bgr), frame, masks)
+        else:
+            boxes = np.zeros((0, 5))
+        tracks = [_as_track(number, box) for number, box in enumerate(boxes.tolist(), first_track or 1)]
+        look = Look(frame, view, tracks, given=isinstance(self._finder, BoxTable))
+        return Analysed(summarise(look, origin, self.camera, self._voter), origin, bgr)
+
+    def _origin(self, still: Still, content: bytes, start: datetime | None) -> Origin:
+        try:
+            taken = still.taken(content, start, self.camera.fps, self.site.timezone)
+        except OSError as error:
+            raise PictureError(f"{error.filename}: {error.strerror}") from None
+        # Two black pictures of one night may be the same byte for byte, so the time in the name tells them apart.
+        digest = hashlib.sha256(content)
+        digest.update(str(time_in_name(still.path.stem)).encode())
+        return Origin(digest.hexdigest()[:24], still.name, taken, self.analysis, self.deployment)
+
+    def _counted(self, found: Boxes, frame: Frame, masks: Masks) -> Boxes:
+        """Those that are certain enough, whose centres are in the picture and the tank, and under no mask."""
+        boxes = _scaled(found[found[:, 4] >= self.camera.tracking.least_certainty], frame)
+        shape = frame.picture.y.shape
+        centres = boxes[:, :2] + boxes[:, 2:4] / 2
+        in_picture = ((centres >= 0) & (centres < shape[::-1])).all(axis=1)
+        in_tank = self.camera.tank.shape(shape).clearance(centres[:, 0], centres[:, 1]) >= 0
+        return masks.outside(boxes[in_picture & in_tank])
+
+
+def _as_frame(bgr: Pixels, number: int) -> Frame:
+    height, width = bgr.shape[:2]
+    scale = min(math.sqrt(_NAMING_PIXELS / (width * height)), 1)
+    even_size = [int(side * scale) // 2 * 2 for side in (width, height)]
+    picture = Picture.from_bgr(cv2.resize(bgr, even_size, interpolation=cv2.INTER_AREA))
+    return Frame(number, 0.0, picture, (width, height))
+
+
+def _scaled(boxes: Boxes, frame: Frame) -> Boxes:
+    return np.column_stack([frame.scaled(boxes[:, :4]), boxes[:, 4]])
+
+
+def _given(table: BoxTable, frame: int) -> Boxes:
+    rows = table.rows(frame)
+    boxes = np.column_stack([table.boxes[rows], np.nan_to_num(table.certainties[rows], nan=1.0).clip(0, 1)])
+    return np.asarray(boxes[usable(boxes)])
+
+
+def _as_track(number: int, box: list[float]) -> Track:
+    """As a given one, since there are no other frames by which to doubt it."""
+    track = Track(number, given=True)
+    track.add(0.0, box, link_certainty=1.0)
+    return track

@@ -1,0 +1,61 @@
+"""The files that `analyse` writes for a series of pictures: a video's, and a table of the pictures."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from datetime import datetime
+from pathlib import Path
+
+from shoalwatch_agent.footage import PICTURES_SUFFIX
+from shoalwatch_agent.results import ResultFiles, csv_line
+from shoalwatch_agent.stills.overlay import overlay_of
+from shoalwatch_agent.stills.pictures import PictureError
+from shoalwatch_agent.stills.pipeline import StillPipeline
+from shoalwatch_agent.stills.series import Series
+from shoalwatch_sync.records import Clip
+
+_COLUMNS = ("frame", "file", "taken", "time_source", "time_in_doubt", "view", "fish")
+_NEEDS_TWO_FRAMES = ("obscured", "change", "shift")
+
+
+def write_series(
+    stem: Path,
+    series: Series,
+    pipeline: StillPipeline,
+    start: datetime | None,
+    overlay: bool,
+    warn: Callable[[str], None],
+) -> Iterator[Clip | None]:
+    """Write each picture's results as they come, and pass its record on. One that cannot be read gives None."""
+    with ExitStack() as stack:
+        files = ResultFiles(stack, stem, pipeline.deployment, pipeline.analysis, unmeasured=_NEEDS_TWO_FRAMES)
+        pictures = files.opened(PICTURES_SUFFIX)
+        pictures.write(csv_line(_COLUMNS))
+        drawing = stack.enter_context(overlay_of(series, stem)) if overlay else None
+        pipeline.begin_series()
+        began = None
+        next_track = 1
+        for still in series.stills():
+            file_name = still.name.rpartition("/")[2]
+            analysed = None
+            try:
+                analysed = pipeline.analyse(still, start, next_track)
+            except PictureError as error:
+                if not series.is_folder:
+                    raise
+                warn(str(error))
+                files.add_window({"view": "corrupt", "observed_s": 0})
+                pictures.write(csv_line([still.frame, file_name, None, None, None, "corrupt", None]))
+            if analysed:
+                clip = analysed.result.clip
+                began = began or clip.start
+                next_track = max((seen.track + 1 for seen in clip.sightings), default=next_track)
+                files.add(analysed.result, later_s=(clip.start - began).total_seconds())
+                time = [analysed.origin.start.local(0).isoformat(), clip.time_source, clip.time_in_doubt]
+                fish = clip.all_fish.max_n if clip.all_fish else None
+                pictures.write(csv_line([still.frame, file_name, *time, clip.view, fish]))
+            if drawing:
+                drawing.draw(still, analysed)
+            yield analysed.result.clip if analysed else None
+        if not began:
+            raise PictureError(f"{series.path}: none of its pictures can be read")
+        files.finish()

@@ -1,0 +1,142 @@
+import os
+from datetime import UTC, datetime
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from pictures import RedFinder, photograph
+from shoalwatch_agent.evaluation.datasets import read_dataset
+from shoalwatch_agent.evaluation.labels import read_boxes
+from shoalwatch_agent.footage import find_footage
+from shoalwatch_agent.settings import CameraSettings, Site
+from shoalwatch_agent.stills.pictures import PictureError, decode
+from shoalwatch_agent.stills.pipeline import StillPipeline
+from support import NOON
+
+
+def clips_of(path, start=None, timezone=None, **camera):
+    return list(StillPipeline(CameraSettings(**camera), Site(timezone=timezone), RedFinder()).clips(path, start))
+
+
+def test_each_picture_is_a_clip_of_one_second_and_each_fish_a_sighting(tmp_path):
+    for name, fish in (("20230914-080036-IPC608_8B64_165.jpg", 3), ("20230914-083036-IPC608_8B64_165.jpg", 0)):
+        photograph(tmp_path / "reef" / name, fish)
+    busy, empty = clips_of(tmp_path / "reef", timezone="Europe/Madrid")
+    assert busy.file == "reef/20230914-080036-IPC608_8B64_165.jpg"
+    assert busy.start == datetime(2023, 9, 14, 6, 0, 36, tzinfo=UTC)
+    assert busy.observed_s == 1
+    assert busy.all_fish.max_n == 3
+    assert busy.all_fish.mean_count == 3
+    assert len(busy.sightings) == 3
+    assert busy.windows[0].activity is None
+    assert empty.all_fish.max_n == 0
+
+
+def test_the_time_comes_from_the_name_then_exif_then_the_files_date(tmp_path):
+    photograph(tmp_path / "a-20240601T120000Z.jpg", taken="2020:01:01 00:00:00")
+    photograph(tmp_path / "b.jpg", taken="2024:06:01 21:00:00", offset="+09:00")
+    photograph(tmp_path / "c.jpg", taken="2024:06:01 20:00:00", offset="   :  ")
+    os.utime(photograph(tmp_path / "d.jpg", taken="0000:00:00 00:00:00"), (0, NOON.timestamp()))
+    clips = clips_of(tmp_path, timezone="Asia/Taipei")
+    assert [clip.start for clip in clips] == [NOON] * 4
+    assert [clip.time_source for clip in clips] == ["name", "metadata", "metadata", "modified"]
+    assert [clip.time_in_doubt for clip in clips] == [False, False, False, True]
+
+
+@pytest.mark.parametrize(("fps", "seconds"), [(None, [0, 1800, 7200]), (0.1, [0, 10, 20])])
+def test_a_start_moves_the_whole_series_and_a_rate_spaces_it(fps, seconds, tmp_path):
+    for clock in ("0000", "0030", "0200"):
+        photograph(tmp_path / f"20000101-{clock}.jpg")
+    assert [(clip.start - NOON).total_seconds() for clip in clips_of(tmp_path, NOON, fps=fps)] == seconds
+
+
+@pytest.mark.parametrize(("level", "view"), [(4, "dark"), (128, "fouled"), (255, "fouled")])
+def test_a_dark_or_blank_picture_is_not_zero_fish(level, view, tmp_path):
+    picture = np.full((160, 240, 3), level, np.uint8)
+    cv2.putText(picture, "2023-09-14", (2, 12), cv2.FONT_HERSHEY_SIMPLEX, 0.4, (255, 255, 255))
+    for name in ("20230914-0000.jpg", "20230914-0030.jpg"):
+        cv2.imwrite(str(tmp_path / name), picture)
+    first, second = clips_of(tmp_path)
+    assert first.view == view
+    assert first.all_fish is None
+    assert first.observed_s == 0
+    assert first.id != second.id
+
+
+def test_masks_and_a_tanks_outline_apply_and_motion_is_left_empty(tmp_path):
+    settings = {"detection": {"masks": [(0, 0, 0.2, 1)]}, "tank": {"rectangle": (0, 0, 0.75, 1)}}
+    (clip,) = clips_of(photograph(tmp_path / "tray.png", 10), profile="tank", **settings)
+    assert clip.all_fish.max_n == 6
+    assert clip.windows[0].tank.speed_bl_s is None
+    assert clip.windows[0].tank.motionless is None
+    assert not any(seen.species_certainty for seen in clip.sightings)
+
+
+def test_a_series_shows_that_the_species_model_does_not_know_the_site(data, tmp_path):
+    """None of its species lives in the Mediterranean."""
+    rows = []
+    for picture in read_dataset(data / "stills/train/observatory.zip")[:20]:
+        cv2.imwrite(str(tmp_path / f"{picture.frame:02}.jpg"), picture.read())
+        rows += [[picture.frame, -1, *box] for box in picture.boxes]
+    np.savetxt(tmp_path / "boxes.txt", rows, "%d", ",")
+    clips = StillPipeline(CameraSettings(), Site(), read_boxes(tmp_path / "boxes.txt")).clips(tmp_path)
+    sure = [seen.sure for clip in clips for seen in clip.sightings]
+    assert len(sure) == len(rows)
+    assert np.mean(sure) < 0.02
+
+
+@pytest.fixture(scope="module", params=["jpg", "png", "tif", "webp", "bmp"])
+def content(request, tmp_path_factory):
+    return photograph(tmp_path_factory.mktemp("formats") / f"a.{request.param}").read_bytes()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@given(st.integers(0, 400), st.binary(min_size=1, max_size=8))
+def test_damage_gives_a_picture_or_a_plain_refusal(content, place, junk):
+    try:
+        picture = decode(content[:place] + junk + content[place + len(junk) :], "a")
+    except PictureError as error:
+        assert str(error).startswith("a: ")
+    else:
+        assert picture.shape[2] == 3
+
+
+@pytest.mark.parametrize("ending", [b"", b"\xff\xd9"], ids=["cut", "cut and closed"])
+def test_half_a_picture_is_refused(ending, tmp_path):
+    content = photograph(tmp_path / "a.jpg").read_bytes()
+    with pytest.raises(PictureError):
+        decode(content[: len(content) // 2] + ending, "a.jpg")
+
+
+def test_16_bit_grey_keeps_its_shades():
+    content = cv2.imencode(".png", np.full((20, 20), 100 * 256, np.uint16))[1].tobytes()
+    assert (decode(content, "a.png") == 100).all()
+
+
+def test_a_huge_picture_is_refused_by_its_header(tmp_path):
+    Image.new("1", (9000, 9000)).save(tmp_path / "a.png")
+    with pytest.raises(PictureError, match="9000 x 9000 is past the limit"):
+        decode((tmp_path / "a.png").read_bytes()[:100], "a.png")
+
+
+@pytest.mark.parametrize(
+    ("files", "sources"),
+    [
+        ("b.jpg a.PNG day/c.jpg .d.jpg @eaDir/a.PNG/e.jpg", [["a.PNG", "b.jpg"], ["day/c.jpg"]]),
+        ("a.jpg a.overlay.jpg a.detections.csv out/x.detections.csv out/plot.png", [["a.jpg"]]),
+        ("dive.mp4 dive.jpg 202406010930.jpg plots/curve.png", []),
+        ("202406010930.mp4 small/202406010930-1.jpg Thumbnails/202406010931.jpg", []),
+        ("dive.mp4 lapse/202406010930.jpg", [["lapse/202406010930.jpg"]]),
+    ],
+)
+def test_thumbnails_and_results_are_not_sources(files, sources, tmp_path):
+    for name in files.split():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    footage = find_footage([tmp_path, tmp_path])
+    assert [[str(path.relative_to(tmp_path)) for path in series.pictures] for series in footage.series] == sources
+    assert [video.name for video in footage.videos] == [name for name in files.split() if name.endswith(".mp4")]
