@@ -1,6 +1,7 @@
 """Frames in, records out. Nothing here touches a network, a database or the wall clock."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import chain, pairwise
 from pathlib import Path
@@ -11,41 +12,40 @@ from shoalwatch_agent.activity import Activity
 from shoalwatch_agent.behaviour.model import BehaviourModel
 from shoalwatch_agent.behaviour.watch import BehaviourWatch
 from shoalwatch_agent.clips import ClipBoxes
-from shoalwatch_agent.detection.background import read_opening
 from shoalwatch_agent.detection.masks import Masks
 from shoalwatch_agent.detection.network import FishNetwork
 from shoalwatch_agent.detectors import detector_for
 from shoalwatch_agent.evaluation.labels import BoxTable
+from shoalwatch_agent.following import AnyDetector, Follower
 from shoalwatch_agent.gallery import Gallery
 from shoalwatch_agent.identity import analysis_of, deployment_of
 from shoalwatch_agent.ledger import Ledger
 from shoalwatch_agent.origin import Origin
-from shoalwatch_agent.settings import MOST_FISH, CameraSettings, Site
+from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.species.classifier import Classifier
 from shoalwatch_agent.species.voting import Voter, allowed_labels
 from shoalwatch_agent.tank.keypoint_model import KeypointModel
 from shoalwatch_agent.tank.outlines import MIDLINE
-from shoalwatch_agent.tracking.camshift import CamshiftTracker
-from shoalwatch_agent.tracking.given import GivenBoxes
-from shoalwatch_agent.tracking.tracker import Tracker
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.frames import Frame
 from shoalwatch_agent.video.start_time import StartTime, start_time
-from shoalwatch_agent.view import UsualView, ViewMonitor
+from shoalwatch_agent.view import Sample
+from shoalwatch_agent.viewer import FileOrigin, Viewer
 from shoalwatch_agent.welfare.lookout import Lookout
 from shoalwatch_agent.windows import FrameNote
 from shoalwatch_models.bundle import SHIPPED
 from shoalwatch_sync.records import Alert, Clip
-
-_TRACKERS = {"covariance": Tracker, "camshift": CamshiftTracker}
-_LINKING_SHARE, _STARTING_SHARE = 0.25, 0.4  # Of the least certainty: a faint box may continue a track, not start one.
 
 
 class Pipeline:
     """One camera's models and settings, ready for any number of videos."""
 
     def __init__(
-        self, camera: CameraSettings, site: Site, simulated: bool = False, boxes: BoxTable | None = None
+        self,
+        camera: CameraSettings,
+        site: Site,
+        simulated: bool = False,
+        boxes: BoxTable | None = None,
     ) -> None:
         """`boxes` are used in place of a detector's, so they suit only one video."""
         self.camera, self.site, self._boxes = camera, site, boxes
@@ -60,7 +60,16 @@ class Pipeline:
         )
 
         self._behaviour = BehaviourModel(camera.behaviour.model) if camera.behaviour.model else None
-        self.models = [model for model in (self._network, self._classifier, self._keypoints, self._behaviour) if model]
+        self.models = [
+            model
+            for model in (
+                self._network,
+                self._classifier,
+                self._keypoints,
+                self._behaviour,
+            )
+            if model
+        ]
         manifests = [model.manifest for model in self.models]
         self.analysis = analysis_of(camera, site, manifests, simulated, boxes)
         self.deployment = deployment_of(camera, site, simulated)
@@ -70,9 +79,25 @@ class Pipeline:
         if saved := video.saved:
             zone = ZoneInfo(self.site.timezone) if self.site.timezone else None
             began = StartTime(saved.start, saved.time_source, saved.time_in_doubt, zone)
-            return Origin(saved.source, name, began, self.analysis, self.deployment, video.losses)
+            return FileOrigin(
+                saved.source,
+                name,
+                began,
+                self.analysis,
+                self.deployment,
+                video.losses,
+                video=video,
+            )
         began = start_time(video.path, video.created, start, self.site.timezone)
-        return Origin(video.digest, name, began, self.analysis, self.deployment, video.losses)
+        return FileOrigin(
+            video.digest,
+            name,
+            began,
+            self.analysis,
+            self.deployment,
+            video.losses,
+            video=video,
+        )
 
     def clips(self, video: Path | str, start: datetime | None = None) -> Iterator[Clip]:
         """The summary of each clip of one file. Its alerts are left out."""
@@ -91,70 +116,74 @@ class Pipeline:
 
         Keeping `evidence` adds pictures to the boxes, and checkpoints of the clip in progress.
         """
-        camera, lookout = self.camera, lookout or Lookout(self.camera, self.site)
-        opening = read_opening(frames)
-        if not opening:
+        first = next(frames, None)
+        if not first:
             return
-        height, width = shape = opening[0].picture.y.shape
-        masks, least = Masks(camera.detection.masks, shape), camera.tracking.least_certainty
-        detector = detector_for(camera, [*map(masks.paint, opening)], self._network, self._keypoints, self._boxes)
-        tracker = _TRACKERS[camera.tracking.method](camera.tracking.missing_s, _STARTING_SHARE * least)
-        # A file is judged by itself alone, so that it always gives the same records.
-        usual_view = lookout.usual_view if origin.start.reading else UsualView()
-        monitor = ViewMonitor(masks.free, camera.profile == "reef", usual_view)
-        gallery = Gallery(crops=camera.names_species or camera.profile == "reef") if keep == "evidence" else None
-        activity = Activity(masks.free & camera.tank.shape(shape).mask(shape))
+        camera, lookout = self.camera, lookout or Lookout(self.camera, self.site)
+        shape = first.picture.y.shape
+        masks = Masks(camera.detection.masks, shape)
+        viewer = Viewer(camera, self.site, masks, origin, lookout, steadies=not self._boxes)
         behaviour = BehaviourWatch(self._behaviour, camera.behaviour.sure_certainty) if self._behaviour else None
+        follower = Follower(camera, masks, self._detector, behaviour)
+        gallery = Gallery(crops=camera.names_species or camera.profile == "reef") if keep == "evidence" else None
         ledger = Ledger(
-            origin, camera, shape, self._voter(), lookout, keep != "counts", gallery, behaviour, bool(self._boxes)
+            origin,
+            camera,
+            shape,
+            self._voter(),
+            lookout,
+            keep != "counts",
+            gallery,
+            behaviour,
+            bool(self._boxes),
         )
-        stream = chain(iter(opening), map(masks.paint, frames), [None])
-        del opening  # So that its frames are freed once they have been played.
-        sample, crowded = None, False
+        water = masks.free & camera.tank.shape(shape).mask(shape)
 
-        for frame, following in pairwise(stream):
+        for (frame, take), (following, _) in pairwise(chain(viewer.mended(chain([first], frames)), [(None, None)])):
             assert frame
-            if latest := monitor.sample(frame, detector.scenery.picture.y):
-                if latest.new_scene:
-                    detector.restart(frame)
-                    tracker.forget()
-                elapsed_s = min(latest.time_s - sample.time_s, 2.0) if sample else 0.0
-                yield from lookout.check_view(latest, elapsed_s, frame.picture, origin)
-                sample = latest
-            assert sample
-            next_s = following.time_s if following else float("inf")
-            if sample.sees:  # The scenery must not learn a covered lens.
-                detector.watch(frame)
-            if behaviour:
-                behaviour.watch(frame)
-            seen = None
-            if isinstance(detector, GivenBoxes):
-                seen = list(detector.seen(frame).values())
-            elif sample.sees and (
-                detector.is_due(next_s, tracker) or (behaviour and tracker.tracks and behaviour.is_due(next_s))
-            ):
-                boxes = masks.outside(detector.look(frame))
-                boxes = boxes[boxes[:, 4] >= _LINKING_SHARE * least]
-                crowded = int((boxes[:, 4] >= least).sum()) > MOST_FISH
-                if len(boxes) > MOST_FISH:
-                    boxes = boxes[(-boxes[:, 4]).argsort()[:MOST_FISH]]
-                seen = tracker.update(frame.time_s, boxes, frame.picture)
-                detector.followed(frame, seen, tracker)
+            if take:
+                viewer.begin(take)
+                follower.begin(take)
+                activity = Activity(water)
+            yield from viewer.judge(frame, follower.detector.scenery.picture.y)
+            sample = viewer.sample
+            is_judged = sample.time_s == frame.time_s
+            if is_judged and sample.new_scene:
+                follower.restart(frame)
+            seen = follower.follow(frame, following.time_s if following else math.inf, sample.sees)
             if seen:
                 ledger.saw(seen, frame.picture)
-                if behaviour:
-                    behaviour.saw(seen, detector.scenery.picture)
-            if gallery and (seen or latest):
-                gallery.see(frame, seen or ())
-            scale, step_s = (frame.source_size[0] / width, frame.source_size[1] / height), next_s - frame.time_s
-            skipped = following.number - frame.number - 1 if following else 0
-            note = FrameNote(
-                frame.number, frame.time_s, step_s, scale, activity.of(frame), frame.damaged, crowded, skipped, sample
-            )
-            yield from ledger.note(note, frame.picture)
-        yield from ledger.finish()
+            if gallery and (seen or is_judged):
+                gallery.see(frame, seen)
+            note = _note(frame, following, activity.of(frame), follower.crowded, sample)
+            yield from map(viewer.as_filmed, ledger.note(note, frame.picture))
+        yield from map(viewer.as_filmed, ledger.finish())
+
+    def _detector(self, opening: Sequence[Frame]) -> AnyDetector:
+        return detector_for(self.camera, opening, self._network, self._keypoints, self._boxes)
 
     def _voter(self) -> Voter | None:
         if self._classifier and self._allowed is not None:
             return Voter(self._classifier, self._allowed, self.camera.species.sure_certainty)
         return None
+
+
+def _note(
+    frame: Frame,
+    following: Frame | None,
+    activity: float,
+    crowded: bool,
+    sample: Sample,
+) -> FrameNote:
+    height, width = frame.picture.y.shape
+    return FrameNote(
+        number=frame.number,
+        time_s=frame.time_s,
+        step_s=following.time_s - frame.time_s if following else math.inf,
+        scale=(frame.source_size[0] / width, frame.source_size[1] / height),
+        activity=activity,
+        damaged=frame.damaged,
+        crowded=crowded,
+        skipped=following.number - frame.number - 1 if following else 0,
+        sample=sample,
+    )

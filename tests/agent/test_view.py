@@ -101,7 +101,7 @@ def test_damaged_frames_are_not_observed():
     ]
 
 
-def test_past_500_fish_only_the_whole_scene_is_measured():
+def test_past_500_fish_the_count_is_a_lower_bound():
     def picture(time_s):
         image = noisy(cv2.resize(STILL, (480, 270)))
         if time_s >= 10:
@@ -111,7 +111,8 @@ def test_past_500_fish_only_the_whole_scene_is_measured():
 
     (clip,), _, _ = analysed(frames_of(picture, 20, fps=5), detection={"method": "blobs"})
     crowded = clip.windows[1]
-    assert (crowded.view, crowded.fish) == ("crowded", None)
+    assert crowded.view == "crowded"
+    assert crowded.lower_bound
     assert crowded.activity > 5
 
 

@@ -125,7 +125,7 @@ def to_picture(frame: av.VideoFrame, size: tuple[int, int], turns: int) -> Pictu
     planes = []
     for plane, divisor, table in zip(frame.planes, (1, 2, 2), _FULL_TO_VIDEO_RANGE, strict=True):
         pixels = np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[arg-type]
-        pixels = _shrink(pixels, width // divisor, height // divisor)
+        pixels = shrink(pixels, width // divisor, height // divisor)
         if full_range:
             pixels = cv2.LUT(pixels, table)
         # The copy also frees the pixels from the decoder, which predicts later frames from them.
@@ -133,7 +133,7 @@ def to_picture(frame: av.VideoFrame, size: tuple[int, int], turns: int) -> Pictu
     return Picture(*planes)
 
 
-def _shrink(pixels: Pixels, width: int, height: int) -> Pixels:
+def shrink(pixels: Pixels, width: int, height: int) -> Pixels:
     # OpenCV's area filter is vectorised only for halving, and what is left after that hardly aliases.
     while pixels.shape[1] >= 2 * width and pixels.shape[0] >= 2 * height:
         # Where that fits, trimming a pixel from each edge saves a second, slower resampling.

@@ -27,6 +27,7 @@ _NOISE_LEVELS = 0.5
 _STILL_LEVELS, _GRAIN_LEVELS, _KEY_FRAME_S = 0.02, (0.15, 4.0), 12.0
 _SETTLING_S = 10.0  # A new scenery holds fish until it has had time to lose them.
 _FEWEST_DETAILED = 12  # Cells. In a plain tank, the few that there are may be resting fish.
+_SAME_PLACE = 0.7
 _MEMORY_S = 3 * 86400.0
 
 
@@ -50,18 +51,48 @@ class UsualView:
 
     detail: Floats = field(default_factory=lambda: np.zeros(_CELLS[::-1], np.float32))
     landmarks: Floats | None = None
+    grey: bool | None = None
+    """The camera's mode when these were learned."""
+    other: "UsualView | None" = None
+    """The same for its other mode, since by infrared light the same scene looks quite different."""
+    has_colour: bool | None = None
+    """False once the camera has been grey by day, and None until it is known."""
+
+    def switch(self, grey: bool) -> None:
+        if self.grey is not None and grey != self.grey:
+            known, self.other = self.other or UsualView(), UsualView(self.detail, self.landmarks)
+            self.detail, self.landmarks = known.detail, known.landmarks
+        self.grey = grey
+
+    def forget(self) -> None:
+        self.landmarks = self.other = None
+        self.detail[:] = 0
 
     def saved(self, masks: Sequence[Sequence[float]]) -> dict[str, Any] | None:
-        if self.landmarks is None:
+        if self.landmarks is None and self.has_colour is None:
             return None
-        landmarks = self.landmarks.astype(float).round(4).tolist()
-        return {"masks": list(map(list, masks)), "detail": self.detail.tolist(), "landmarks": landmarks}
+        return {
+            "masks": list(map(list, masks)),
+            "detail": self.detail.tolist(),
+            "landmarks": None if self.landmarks is None else self.landmarks.astype(float).round(4).tolist(),
+            "grey": self.grey,
+            "other": self.other.saved(masks) if self.other else None,
+            "has_colour": self.has_colour,
+        }
 
     @classmethod
     def restored(cls, saved: dict[str, Any] | None, masks: Sequence[Sequence[float]]) -> Self:
-        if not saved or saved["masks"] != list(map(list, masks)):
+        if not saved:
             return cls()
-        return cls(np.array(saved["detail"], np.float32), np.array(saved["landmarks"], np.float32))
+        if saved["masks"] != list(map(list, masks)):
+            return cls(has_colour=saved.get("has_colour"))
+        return cls(
+            np.array(saved["detail"], np.float32),
+            None if saved["landmarks"] is None else np.array(saved["landmarks"], np.float32),
+            saved.get("grey"),
+            cls.restored(saved["other"], masks) if saved.get("other") else None,
+            saved.get("has_colour"),
+        )
 
 
 def summarise(samples: Sequence[Sample], damaged: float) -> ViewMeasures:
@@ -96,8 +127,18 @@ class ViewMonitor:
         self._was_quiet, self._grains, self._alive_s = False, 0, 0.0
         self._proving_grains = 2 if textured else 1  # A tank of still fish must not pass for a frozen camera.
         self._settled_s = 0.0
+        self._handled = self._set_down = False
 
-    def sample(self, frame: Frame, scenery: Pixels) -> Sample | None:
+    def begin(self, handled: bool, grey: bool) -> None:
+        """From the next frame the camera is, or is no longer, being handled, or has changed its mode."""
+        self._set_down = self._handled and not handled
+        self._handled = handled
+        self._usual.switch(grey)
+        self._latest = self._previous = self._new_landmarks = None
+        for run in self._suspects.values():
+            run.clear()
+
+    def sample(self, frame: Frame, scenery: Pixels, night: bool = False) -> Sample | None:
         """A new sample if one is due. It may later be relabelled, for up to `PERSISTS_S`."""
         if self._latest and frame.time_s - self._latest.time_s < _SAMPLE_S - 1e-6:
             return None
@@ -105,6 +146,7 @@ class ViewMonitor:
         values = np.sort(thumbnail[self._free])
         level = max(float(values.mean()), 0.0)
         edges, detail = self._edges_and_detail(thumbnail)
+        shift = self._shift_on_setting_down(scenery) if self._set_down else None
         detailed = self._usual.detail > max(0.3 * self._usual.detail.mean(), 0.004)
         kept = (
             np.sort(detail[detailed] / self._usual.detail[detailed])
@@ -115,6 +157,24 @@ class ViewMonitor:
         contrast, obscured = float(detail.mean() / self._free.mean()), float((kept < 0.35).mean())
         sample = Sample(frame.time_s, "clear", True, level / 219, contrast, obscured, change)
 
+        if self._handled:
+            sample.state, sample.sees, sample.obscured = "handled", False, 0.0
+        else:
+            self._judge(sample, values, kept, edges, grey)
+        if sample.sees and not any(self._suspects.values()):
+            self._learn(sample, scenery, edges)
+        if sample.new_scene:
+            self._settled_s = sample.time_s + _SETTLING_S
+        if sample.sees and night:
+            sample.state = "night"
+        if shift is not None:
+            sample.state, sample.shift = "moved", shift
+        self._latest, self._previous = sample, grey
+        return sample
+
+    def _judge(self, sample: Sample, values: Floats, kept: Floats, edges: Floats, grey: Pixels) -> None:
+        """`values` are the thumbnail's levels, and `kept` the cells' shares of their usual detail, both in order."""
+        contrast, obscured = sample.contrast, sample.obscured
         darkest, brightest = values[len(values) // 100], values[-1 - len(values) // 100]
         if brightest < _DARK_LEVELS:
             sample.state, sample.sees = "dark", False
@@ -126,13 +186,22 @@ class ViewMonitor:
         moved = self._has_moved(sample, edges, lit and kept[len(kept) // 2] > 0.25 and contrast > 0.004)
         # Murk takes detail from everywhere; fouling leaves some of the view sharp.
         self._suspect("fouled", sample, lit and not moved and obscured >= 0.4 and kept[-1 - len(kept) // 5] > 0.7)
-        self._suspect("frozen", sample, lit and self._is_still(grey, change, frame.time_s))
-        if sample.sees and not any(self._suspects.values()):
-            self._learn(sample, scenery, edges)
-        if sample.new_scene:
-            self._settled_s = sample.time_s + _SETTLING_S
-        self._latest, self._previous = sample, grey
-        return sample
+        self._suspect("frozen", sample, lit and self._is_still(grey, sample.change, sample.time_s))
+
+    def _shift_on_setting_down(self, scenery: Pixels) -> float | None:
+        """How far the camera is from where it was before it was handled, or None if it is back there."""
+        self._set_down = False
+        edges, _ = self._edges_and_detail(self._thumbnail(scenery) - 16)
+        if self._usual.landmarks is None or _likeness(edges, self._usual.landmarks) >= _SAME_PLACE:
+            return None
+        return self._leave_landmarks(edges)
+
+    def _leave_landmarks(self, edges: Floats) -> float:
+        """Forget the usual view, and say how far the new one is from it, in widths of the picture."""
+        assert self._usual.landmarks is not None
+        shift = math.hypot(*cv2.phaseCorrelate(self._usual.landmarks, edges)[0]) / _THUMBNAIL[0]
+        self._usual.forget()
+        return shift
 
     def _thumbnail(self, grey: Pixels) -> Floats:
         larger = cv2.resize(grey[self._rows], (_THUMBNAIL[0] * 4, _THUMBNAIL[1] * 4))
@@ -196,9 +265,7 @@ class ViewMonitor:
             self._new_landmarks = edges
             self._suspects["moved"].clear()
         if self._suspect("moved", sample, differs):
-            sample.shift = math.hypot(*cv2.phaseCorrelate(self._usual.landmarks, edges)[0]) / _THUMBNAIL[0]
-            self._usual.landmarks, sample.new_scene = None, True
-            self._usual.detail[:] = 0
+            sample.shift, sample.new_scene = self._leave_landmarks(edges), True
         elif not differs:
             self._new_landmarks = None
         return differs and len(self._suspects["moved"]) > 1 and sample.obscured < 0.4

@@ -1,0 +1,94 @@
+"""A camera's night mode, in which it films in grey by infrared light."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+import astral.sun
+import av
+import cv2
+import numpy as np
+
+from shoalwatch_agent.settings import CameraSettings, Site
+from shoalwatch_agent.tank.settings import within
+from shoalwatch_agent.video.files import VideoError, VideoFile
+from shoalwatch_agent.video.frames import Picture, to_picture
+from shoalwatch_agent.video.start_time import StartTime
+from shoalwatch_agent.view.beats import Beat
+from shoalwatch_agent.view.monitor import UsualView
+
+_GRID, _GLANCE = (24, 16), (96, 64)
+_TINT_LEVELS = 3  # From neutral. Encoders leave this much in a grey picture.
+_GREY_SHARE, _COLOUR_SHARE = 0.03, 0.25  # Of tinted places. In between, it may be a few goldfish in a white tank.
+_LIT_LEVELS, _BLANK_LEVELS = 16 + 35, 24  # A dim or very murky picture has no colour in either mode.
+_DUSK_DEGREES, _DAY_DEGREES = 0.0, 20.0  # Under water, night mode can last well past sunrise.
+
+
+def _is_grey(picture: Picture) -> bool | None:
+    """None if the picture does not tell. Its top and bottom, where clocks are burnt in, are left out."""
+    grey, *colours = (cv2.resize(plane[len(plane) // 10 : -len(plane) // 10], _GRID) for plane in picture)
+    tinted = float(np.mean(np.abs(np.array(colours, np.int16) - 128).max(0) > _TINT_LEVELS))
+    if tinted >= _COLOUR_SHARE:
+        return False
+    darkest, brightest = cv2.minMaxLoc(grey)[:2]
+    tells = brightest > _LIT_LEVELS and brightest - darkest > _BLANK_LEVELS
+    return True if tells and tinted <= _GREY_SHARE else None
+
+
+class NightWatch:
+    """Grey pictures are night mode, unless the camera is monochrome.
+
+    Until it has shown colour, only the clock can tell: a camera that sees in unlit hours must have a light of its own.
+    """
+
+    def __init__(self, camera: CameraSettings, site: Site, usual: UsualView, video: VideoFile | None) -> None:
+        """A `video` that begins in grey is looked through for colour, in case it ends by day."""
+        self._camera, self._site, self._usual, self._unseen = camera, site, usual, video
+
+    def marked(self, beats: Iterable[Beat]) -> Iterator[Beat]:
+        """The same frames, with a beat cut in two where the camera changes its mode."""
+        grey = False
+        for beat in beats:
+            now = _is_grey(beat.frames[-1].picture)
+            if now is False:
+                self._usual.has_colour = True
+            if now is not None and now != grey:
+                first = next(index for index, frame in enumerate(beat.frames) if _is_grey(frame.picture) == now)
+                if first:
+                    yield Beat(beat.frames[:first], beat.surveyor, grey)
+                    beat = Beat(beat.frames[first:], beat.surveyor)
+                grey = now
+            beat.grey = grey
+            yield beat
+
+    def grey_means_night(self, start: StartTime, time_s: float) -> bool:
+        if self._unseen and self._usual.has_colour is None:
+            self._usual.has_colour = _ends_in_colour(self._unseen) or None
+            self._unseen = None
+        if self._usual.has_colour:
+            return True
+        lit = _is_lit(self._camera, self._site, start, time_s)
+        if lit:
+            self._usual.has_colour = False
+        return lit is False and self._usual.has_colour is None
+
+
+def _ends_in_colour(video: VideoFile) -> bool:
+    """By its last key frame. A file that cannot be searched so far tells nothing."""
+    with suppress(av.FFmpegError, VideoError), video.open() as container:
+        stream = container.streams.video[0]
+        container.seek((container.start_time or 0) + round(video.stated_s * av.time_base))
+        for frame in container.decode(stream):
+            return _is_grey(to_picture(frame, _GLANCE, turns=0)) is False
+    return False
+
+
+def _is_lit(camera: CameraSettings, site: Site, start: StartTime, time_s: float) -> bool | None:
+    """Whether the lamps are on or the sun is well up, or None if the settings and the clock do not tell."""
+    if start.in_doubt or camera.always_lit:
+        return None
+    if camera.lit_hours:
+        return within(camera.lit_hours, start.local(time_s).time()) if start.local_zone else None
+    if camera.profile == "reef" and site.latitude is not None and site.longitude is not None:
+        degrees = astral.sun.elevation(astral.Observer(site.latitude, site.longitude), start.after(time_s))
+        return None if _DUSK_DEGREES < degrees < _DAY_DEGREES else degrees > 0
+    return None
