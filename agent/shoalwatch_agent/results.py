@@ -125,8 +125,10 @@ class ResultFiles:
         for window in result.clip.windows:
             times = {"start": offset_s + window.start_s, "end": round(offset_s + window.end_s, 3)}
             self.add_window(window.cells() | times | self._unmeasured)
-        if self._keypoints and len(result.rows):
-            np.savetxt(self._keypoints, np.hstack([result.rows[:, :3], result.keypoints]), self._keypoint_formats, ",")
+        if self._keypoints and result.keypoints.size:
+            text = io.StringIO()
+            np.savetxt(text, np.hstack([result.rows[:, :3], result.keypoints]), self._keypoint_formats, ",")
+            self._keypoints.write(text.getvalue().replace("nan", ""))
 
     def add_window(self, cells: Mapping[str, object]) -> None:
         self._windows.write(csv_line(cells.get(name) for name in self._columns))

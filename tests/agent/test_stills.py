@@ -73,7 +73,25 @@ def test_masks_and_a_tanks_outline_apply_and_motion_is_left_empty(tmp_path):
     assert clip.all_fish.max_n == 6
     assert clip.windows[0].tank.speed_bl_s is None
     assert clip.windows[0].tank.motionless is None
+    assert clip.windows[0].tank.polarisation is None
+    assert clip.windows[0].tank.nearest_neighbour_bl == pytest.approx(30 / np.hypot(24, 12), rel=0.01)
     assert not any(seen.species_certainty for seen in clip.sightings)
+
+
+def test_a_grey_picture_from_a_colour_camera_is_night_mode(tmp_path):
+    grey = cv2.imread(str(photograph(tmp_path / "1.jpg")), cv2.IMREAD_GRAYSCALE)
+    cv2.imwrite(str(tmp_path / "2.jpg"), grey)
+    assert [clip.view for clip in clips_of(tmp_path)] == ["clear", "night"]
+    assert [clip.view for clip in clips_of(tmp_path / "2.jpg")] == ["clear"]
+
+
+def test_the_count_of_a_heap_of_fish_is_a_lower_bound(tmp_path):
+    np.savetxt(tmp_path / "boxes.txt", [[1, -1, 5 * step, 4 * step, 120, 80] for step in range(20)], "%d", ",")
+    pipeline = StillPipeline(CameraSettings(profile="tank"), Site(), read_boxes(tmp_path / "boxes.txt"))
+    (clip,) = pipeline.clips(photograph(tmp_path / "pen.jpg"))
+    assert clip.lower_bound
+    assert clip.all_fish.max_n == 20
+    assert clip.windows[0].tank.nearest_neighbour_bl is None
 
 
 def test_a_series_shows_that_the_species_model_does_not_know_the_site(data, tmp_path):

@@ -13,7 +13,7 @@ from shoalwatch_agent.results import beside
 from shoalwatch_agent.stills.pipeline import Analysed
 from shoalwatch_agent.stills.series import Series, Still
 from shoalwatch_agent.video.files import OVERLAY_SUFFIX
-from shoalwatch_agent.video.overlay import colour_of, draw_label, draw_status
+from shoalwatch_agent.video.overlay import colour_of, draw_label, draw_status, fish_in_words
 from shoalwatch_agent.video.stills import as_jpeg
 from shoalwatch_agent.video.writer import VideoWriter
 from shoalwatch_sync.replacing import replacing
@@ -88,7 +88,7 @@ def _drawn(still: Still, analysed: Analysed, scale: float) -> Pixels:
         cv2.rectangle(image, [left, top, *sides], colour_of(track), thickness)
         if track in names:
             draw_label(image, names[track], left, top - 2, colour_of(track))
-    count = f"{clip.all_fish.max_n} fish" if clip.all_fish else "not counted"
+    count = fish_in_words(len(analysed.result.rows), clip.windows[0])
     draw_status(image, f"{still.frame}   {_plain(still.name)}   {count}   {clip.view}")
     return image
 

@@ -23,7 +23,7 @@ from shoalwatch_agent.species.classifier import Classifier
 from shoalwatch_agent.species.voting import Voter, allowed_labels
 from shoalwatch_agent.stills.pictures import PictureError, decode, read_file
 from shoalwatch_agent.stills.series import Still
-from shoalwatch_agent.stills.summary import Look, judge_view, summarise
+from shoalwatch_agent.stills.summary import Look, StillViewer, summarise
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.tracking.tracker import usable
 from shoalwatch_agent.video.frames import Frame, Picture
@@ -70,10 +70,11 @@ class StillPipeline:
         self.begin_series()
 
     def begin_series(self) -> None:
-        """Forget how strange the fish have looked, which is all that one picture passes on to the next.
+        """Forget what one picture passes on to the next, because it cannot show it alone.
 
-        One picture has too few fish to show that the species model does not know the site.
+        That is whether the camera has colour by day, and whether the species model knows the site's fish.
         """
+        self._viewer = StillViewer(self.camera, self.site)
         if self._classifier and self._allowed is not None:
             self._voter = Voter(self._classifier, self._allowed, self.camera.species.sure_certainty)
 
@@ -99,7 +100,7 @@ class StillPipeline:
         origin = self._origin(still, content, start)
         frame = _as_frame(bgr, 1 if first_track is None else still.frame)
         masks = Masks(self.camera.detection.masks, frame.picture.y.shape)
-        view = judge_view(masks.paint(frame), masks, self.camera)
+        view = self._viewer.judge(masks.paint(frame), masks, origin.start)
         if isinstance(self._finder, BoxTable):
             boxes = _scaled(_given(self._finder, still.frame), frame)
         elif view.sees:
@@ -107,7 +108,7 @@ class StillPipeline:
         else:
             boxes = np.zeros((0, 5))
         tracks = [_as_track(number, box) for number, box in enumerate(boxes.tolist(), first_track or 1)]
-        look = Look(frame, view, tracks, given=isinstance(self._finder, BoxTable))
+        look = Look(frame, masks, view, tracks, given=isinstance(self._finder, BoxTable))
         return Analysed(summarise(look, origin, self.camera, self._voter), origin, bgr)
 
     def _origin(self, still: Still, content: bytes, start: datetime | None) -> Origin:

@@ -6,13 +6,18 @@ from shoalwatch_agent.clips import ClipBoxes, ClipBuilder
 from shoalwatch_agent.detection.masks import Masks
 from shoalwatch_agent.gallery import Gallery
 from shoalwatch_agent.origin import Origin
-from shoalwatch_agent.settings import MOST_FISH, CameraSettings
+from shoalwatch_agent.schools.crowding import sightings_in
+from shoalwatch_agent.settings import MOST_FISH, CameraSettings, Site
 from shoalwatch_agent.species.voting import Verdict, Voter
+from shoalwatch_agent.tank.metrics import TankMeter
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.video.frames import Frame
+from shoalwatch_agent.video.start_time import StartTime
 from shoalwatch_agent.view import Sample, UsualView, ViewMonitor
+from shoalwatch_agent.view.night import NightWatch
+from shoalwatch_agent.view.night import _is_grey as is_grey
 from shoalwatch_agent.windows import ClosedWindow, FrameNote, close_window
-from shoalwatch_sync.records import TankMetrics
+from shoalwatch_sync.records import SchoolMetrics, TankMetrics
 
 PICTURE_S = 1.0
 """What each picture stands for. MeanCount is then the mean over pictures, and the seconds observed count them."""
@@ -20,6 +25,7 @@ PICTURE_S = 1.0
 
 class Look(NamedTuple):
     frame: Frame
+    masks: Masks
     view: Sample
     tracks: list[Track]
     """One for each fish."""
@@ -27,27 +33,42 @@ class Look(NamedTuple):
     """By a user, who could see the fish whatever the state of the view."""
 
 
-def judge_view(frame: Frame, masks: Masks, camera: CameraSettings) -> Sample:
-    """With no earlier picture to go by: light and water change too much from one to the next."""
-    monitor = ViewMonitor(masks.free, camera.profile == "reef", UsualView())
-    sample = monitor.sample(frame, frame.picture.y)
-    assert sample
-    return sample
+class StillViewer:
+    """Light and water change too much between pictures to compare them. It remembers only whether any had colour."""
+
+    def __init__(self, camera: CameraSettings, site: Site) -> None:
+        self._textured = camera.profile == "reef"
+        self._usual = UsualView()
+        self._night_watch = NightWatch(camera, site, self._usual, None)
+
+    def judge(self, frame: Frame, masks: Masks, taken: StartTime) -> Sample:
+        grey = is_grey(frame.picture)
+        if grey is False:
+            self._usual.has_colour = True
+        night = bool(grey) and self._night_watch.grey_means_night(taken, 0)
+        sample = ViewMonitor(masks.free, self._textured, UsualView()).sample(frame, frame.picture.y, night)
+        assert sample
+        return sample
 
 
 def summarise(look: Look, origin: Origin, camera: CameraSettings, voter: Voter | None) -> ClipBoxes:
     window = _window(look, camera)
     record = window.as_record(0, is_last=True)
-    if camera.profile == "tank":  # Welfare is judged by how fish move, which a picture does not show.
+    clip = ClipBuilder(origin, 0, keep_boxes=True)
+    if camera.profile == "tank":
+        meter = TankMeter(camera.tank, look.frame.picture.y.shape)
+        metrics, cells = meter.measure(window, SchoolMetrics() if window.lower_bound else None)
+        metrics.pop("motionless", None)
         phase = camera.tank.feeding_phase(origin.start.local(0).time())
-        record = record.model_copy(update={"tank": TankMetrics(feeding=phase, welfare="paused")})
+        clip.density[phase] += cells
+        # Welfare is judged by how fish move, which a picture does not show.
+        record = record.model_copy(update={"tank": TankMetrics(feeding=phase, welfare="paused", **metrics)})
     counted = [presence.track for presence in window.presences]
     if voter:
         voter.keep_only(())  # Earlier pictures' tracks may have had the same numbers.
         voter.offer(counted, look.frame.picture)
         for track in counted:
             voter.vote(track)
-    clip = ClipBuilder(origin, 0, keep_boxes=True)
     clip.add(window, record)
     gallery = Gallery(crops=camera.names_species or camera.profile == "reef")
     gallery.see(look.frame, counted)
@@ -68,4 +89,7 @@ def _window(look: Look, camera: CameraSettings) -> ClosedWindow:
         skipped=0,
         sample=look.view,
     )
-    return close_window(0, [note], look.tracks, PICTURE_S, camera.tank.fish, look.given)
+    window = close_window(0, [note], look.tracks, PICTURE_S, camera.tank.fish, look.given)
+    shape = look.frame.picture.y.shape
+    heaped = sightings_in(window, look.masks.free & camera.tank.shape(shape).mask(shape)).heaped
+    return window.as_crowded() if heaped else window

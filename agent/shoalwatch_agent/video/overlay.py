@@ -12,6 +12,7 @@ from shoalwatch_agent.settings import WINDOW_S
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.frames import upright_bgr
 from shoalwatch_agent.video.writer import VideoWriter
+from shoalwatch_sync.records import Window
 
 _NARROWEST, _WIDEST = 640, 1280
 _COLOURS = [(0, 159, 230), (233, 180, 86), (66, 228, 240), (167, 121, 204), (255, 255, 255), (0, 94, 213)]  # BGR
@@ -45,14 +46,14 @@ class Overlay:
             for row, keypoints in zip(rows[here], result.keypoints[here], strict=True):
                 track = int(row[2])
                 colour = colour_of(track)
-                if len(keypoints):
+                if len(keypoints) and np.isfinite(keypoints).all():
                     _draw_body(image, keypoints.reshape(-1, 3)[:, :2] * scale, track, colour)
                 else:
                     box = (row[3:7] * scale).round().astype(int).tolist()
                     cv2.rectangle(image, box, colour, 2)
                     draw_label(image, names[track] + doing.get(track, ""), box[0], box[1] - 2, colour)
             window = clip.windows[min(int(time_s - clip.offset_s) // WINDOW_S, len(clip.windows) - 1)]
-            count = f"{'at least ' if window.lower_bound else ''}{here.stop - here.start} fish"
+            count = fish_in_words(len(rows[here]), window)
             status = f"{time_s:.1f} s   {count}   {window.view}" + ("   simulated" if clip.simulated else "")
             draw_status(image, status)
             self._writer.write(image, time_s - self._first_s)
@@ -70,6 +71,12 @@ def _draw_body(image: Pixels, points: Floats, track: int, colour: tuple[int, int
     cv2.putText(
         image, str(track), (pixels[0] + (7, -7)).tolist(), cv2.FONT_HERSHEY_SIMPLEX, 0.45, colour, 1, cv2.LINE_AA
     )
+
+
+def fish_in_words(count: int, window: Window) -> str:
+    if not window.observed_s:
+        return "not counted"
+    return f"at least {count} fish" if window.lower_bound else f"{count} fish"
 
 
 def colour_of(track: int) -> tuple[int, int, int]:
