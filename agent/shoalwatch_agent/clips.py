@@ -131,6 +131,7 @@ class ClipBuilder:
             sightings=[_sighting(self.stays[number], verdict, times_s) for number, verdict in verdicts.items()],
             windows=self._windows,
             tank=self._tank_summary() if self.density else None,
+            lower_bound=any(window.lower_bound for window in self._windows),
             **origin.record_fields(),
         )
         rows, self._rows = np.concatenate(self._rows or [np.zeros((0, 8))]), []

@@ -6,8 +6,10 @@ from itertools import takewhile
 
 from shoalwatch_agent.behaviour.watch import BehaviourWatch
 from shoalwatch_agent.clips import ClipBoxes, ClipBuilder
+from shoalwatch_agent.detection.masks import Masks
 from shoalwatch_agent.gallery import Gallery
 from shoalwatch_agent.origin import Origin
+from shoalwatch_agent.schools.meter import SchoolMeter
 from shoalwatch_agent.settings import WINDOW_S, CameraSettings
 from shoalwatch_agent.species.voting import Verdict, Voter
 from shoalwatch_agent.tank.metrics import TankMeter
@@ -51,6 +53,7 @@ class Ledger:
             keep_boxes,
         )
         self._meter = TankMeter(camera.tank, shape) if camera.profile == "tank" else None
+        self._schools = SchoolMeter(Masks(camera.detection.masks, shape).free & camera.tank.shape(shape).mask(shape))
         self._notes: list[FrameNote] = []
         self._tracks: dict[int, Track] = {}
         self._clip: ClipBuilder | None = None
@@ -65,6 +68,7 @@ class Ledger:
 
     def note(self, note: FrameNote, picture: Picture) -> Iterator[Alert | ClipBoxes]:
         self._notes.append(note)
+        self._schools.shots.add(note.time_s, picture.y, note.sample)
         while note.time_s >= (_window_of(self._notes[0]) + 1) * WINDOW_S + _LAG_S:
             yield from self._close()
 
@@ -75,9 +79,12 @@ class Ledger:
     def _close(self) -> Iterator[Alert | ClipBoxes]:
         window, clip_s, voter = self._next_window(), self._camera.clip_s, self._voter
         clip = self._clip or ClipBuilder(self._origin, window.index * WINDOW_S // clip_s * clip_s, self._keep_boxes)
-        record = window.as_record(clip.offset_s, is_last=not self._notes)
+        school = self._schools.measure(window)
+        if school:
+            window = window.as_crowded()
+        record = window.as_record(clip.offset_s, is_last=not self._notes).model_copy(update={"school": school})
         if self._meter:
-            metrics, cells = self._meter.measure(window)
+            metrics, cells = self._meter.measure(window, school)
             phase = self._camera.tank.feeding_phase(self._origin.start.local((window.index + 0.5) * WINDOW_S).time())
             clip.density[phase] += cells
             tank = TankMetrics(feeding=phase, **metrics)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from shoalwatch_agent.view import Sample, summarise
 from shoalwatch_sync.records import View, Window
 
 MOTIONLESS, KEYPOINTS = 5, slice(6, None)
-"""Seconds without stirring; and x, y and confidence for each keypoint, snout first."""
+"""Seconds without stirring; and x, y and confidence for each keypoint, snout first. NaN where not measured."""
 
 _GAP_S = 0.5
 _CORRUPT_SHARE = 0.25
@@ -34,6 +34,7 @@ class FrameNote(NamedTuple):
     activity: float
     damaged: bool
     crowded: bool
+    """More fish were found than are followed."""
     skipped: int
     """How many frames after this one were dropped to keep up."""
     sample: Sample
@@ -55,7 +56,7 @@ class ClosedWindow:
     scales: Floats
     end_s: float
     observed_s: Floats
-    """How long each frame stands for; zero where the camera could not see or the fish could not be counted."""
+    """How long each frame stands for; zero where the camera could not see."""
     view: View
     view_s: Counter[View]
     dropped: int
@@ -63,6 +64,15 @@ class ClosedWindow:
     activity: float | None
     samples: list[Sample]
     presences: list[Presence]
+    lower_bound: bool = False
+    """More fish were in view than could be counted."""
+
+    def as_crowded(self) -> "ClosedWindow":
+        """Any state but `clear` still has something to tell, and stands."""
+        view_s = self.view_s.copy()
+        if "clear" in view_s:
+            view_s["crowded"] += view_s.pop("clear")
+        return replace(self, lower_bound=True, view=prevailing(view_s), view_s=view_s)
 
     def as_record(self, clip_offset_s: int, is_last: bool) -> Window:
         start_s, observed_s = self.index * WINDOW_S - clip_offset_s, float(self.observed_s.sum())
@@ -78,6 +88,7 @@ class ClosedWindow:
             max_n=int(in_view.max()) if observed_s else None,
             activity=None if self.activity is None else round(self.activity, 3),
             measures=summarise(self.samples, self.damaged / len(in_view)),
+            lower_bound=self.lower_bound,
         )
 
     def rows(self, presence: Presence) -> Floats:
@@ -111,35 +122,35 @@ def close_window(
 
     corrupt = damaged & (damaged.mean() >= _CORRUPT_SHARE)
     sees = np.array([note.sample.sees for note in notes]) & ~corrupt | given
-    counts = sees & ~crowded
     stirring = sees & np.isfinite(activity)
     view_s: Counter[View] = Counter()
     for note, is_corrupt, seconds in zip(notes, corrupt.tolist(), lasts_s.tolist(), strict=True):
-        view_s["corrupt" if is_corrupt else "crowded" if note.crowded else note.sample.state] += seconds
+        view_s["corrupt" if is_corrupt else note.sample.state] += seconds
 
-    return ClosedWindow(
+    window = ClosedWindow(
         index,
         numbers,
         times_s,
         scales,
         float(times_s[-1] + lasts_s[-1]),
-        lasts_s * counts,
+        lasts_s * sees,
         prevailing(view_s),
         view_s,
         dropped,
         int(damaged.sum()),
         float(activity[stirring].mean()) if stirring.any() else None,
         list({id(note.sample): note.sample for note in notes}.values()),
-        list(_presences(tracks, times_s, counts, stock)),
+        list(_presences(tracks, times_s, sees, stock)),
     )
+    return window.as_crowded() if (crowded & sees).any() else window
 
 
-def _presences(tracks: Sequence[Track], times_s: Floats, counts: Floats, stock: int | None) -> Iterator[Presence]:
+def _presences(tracks: Sequence[Track], times_s: Floats, sees: Floats, stock: int | None) -> Iterator[Presence]:
     if not tracks:
         return
     positions = [track.positions(times_s) for track in tracks]
     frames, boxes, missing = map(np.concatenate, zip(*positions, strict=True))
-    kept, order = counts[frames], np.argsort(frames, kind="stable")
+    kept, order = sees[frames], np.argsort(frames, kind="stable")
     if not tracks[0].given:
         kept[order] &= ~find_doubles(frames[order], boxes[order], missing[order])
     if stock:  # Where more are seen than the tank holds, the filled-in and least certain boxes go.
@@ -154,5 +165,12 @@ def _presences(tracks: Sequence[Track], times_s: Floats, counts: Floats, stock: 
 
 
 def prevailing(view_s: Counter[View]) -> View:
-    """The state that lasted longest, except that a move is always told, because it changes all that follows."""
-    return "moved" if view_s["moved"] else view_s.most_common(1)[0][0]
+    """The state that lasted longest, with two exceptions.
+
+    A move is always told, because it changes all that follows. So is night mode, where the view would otherwise pass
+    for a good one by day, so that no count made at night is taken for one.
+    """
+    if view_s["moved"]:
+        return "moved"
+    longest = view_s.most_common(1)[0][0]
+    return "night" if view_s["night"] and longest in ("clear", "crowded") else longest

@@ -3,12 +3,13 @@
 import hashlib
 import json
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
-SCHEMA = 1
+SCHEMA = 2
+"""The newest. A record carries the oldest that can hold it, so that an older collector merges all that it can."""
 UNIDENTIFIED = "unidentified fish"
 ALL_FISH = "all fish"
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
@@ -40,6 +41,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 View = Literal[
     "clear", "night", "murky", "fouled", "dark", "frozen", "moved", "handled", "corrupt", "crowded", "missing"
 ]
+_VIEWS_OF_SCHEMA_2 = {"night", "handled"}
 Severity = Literal["warning", "critical"]
 FeedingPhase = Literal["none", "before", "during", "after"]
 WelfareState = Literal["learning", "watching", "alert", "blind", "paused"]
@@ -56,6 +58,11 @@ Jpeg = Annotated[
 """In base64."""
 
 
+def _unless_set(default: object) -> Any:
+    """A field of schema 2. At its default it is not written, so a record of schema 1 keeps its text and its hash."""
+    return Field(default, exclude_if=lambda value: value is default)
+
+
 class Part(BaseModel):
     model_config = ConfigDict(
         defer_build=True,
@@ -68,7 +75,7 @@ class Part(BaseModel):
 
 
 class _Record(Part):
-    schema_version: Literal[1] = Field(1, alias="schema")
+    schema_version: Literal[1, 2] = Field(1, alias="schema")
     id: Id
     revision: Count = 0
     """For one id, the highest (complete, revision, content hash) wins."""
@@ -164,6 +171,18 @@ class TankMetrics(Part):
     core_area_cm2: float | None = None
 
 
+class SchoolMetrics(Part):
+    """Of a school too dense to count. `docs/schools.md` defines each. One that could not be measured is null."""
+
+    speed_bl_s: float | None = None
+    flow_widths_s: float | None = None
+    alignment: Share | None = None
+    direction_deg: float | None = None
+    school_cover: Share | None = None
+    school_across: Share | None = None
+    school_height: Share | None = None
+
+
 class TankSummary(Part):
     density: dict[FeedingPhase, list[list[Count]]]
     """For each phase, rows of cells over the picture, with the thousandths of all keypoints that fell in each."""
@@ -184,10 +203,24 @@ class Window(Part):
     """Mean change in grey levels over a fifth of a second."""
     measures: ViewMeasures | None
     tank: TankMetrics | None = None
+    lower_bound: bool = _unless_set(False)
+    """More fish were in view than could be counted, so `fish` and `max_n` are too low."""
+    school: SchoolMetrics | None = _unless_set(None)
 
     def cells(self) -> dict[str, Any]:
         """Every value under its own name, as in a table."""
-        return vars(self) | (vars(self.measures) if self.measures else {}) | (vars(self.tank) if self.tank else {})
+        values = dict(vars(self))
+        for part in (self.measures, self.tank, self.school):
+            if part:
+                values |= vars(part)
+        return values
+
+    def metrics(self) -> dict[str, float | None]:
+        """Those of `METRICS`. A lower bound goes under a name of its own, so that it is never taken for a count."""
+        values = self.cells()
+        if self.lower_bound:
+            values |= {"fish": None, "fish_at_least": self.fish}
+        return {name: values.get(name) for name in METRICS}
 
 
 class Sighting(Part):
@@ -271,6 +304,16 @@ class Clip(Timed):
     tank: TankSummary | None = None
     behaviour: Behaviour | None = None
     """Null if no behaviour was looked for."""
+    lower_bound: bool = _unless_set(False)
+    """In some of it more fish were in view than could be counted, so all of its counts are too low."""
+
+    @model_validator(mode="after")
+    def _with_its_schema(self) -> Self:
+        views = {self.view, *self.view_s, *(window.view for window in self.windows)}
+        has_schools = self.lower_bound or any(window.lower_bound or window.school for window in self.windows)
+        if has_schools or views & _VIEWS_OF_SCHEMA_2:
+            vars(self)["schema_version"] = 2  # The model is frozen.
+        return self
 
 
 class Alert(Timed):
@@ -338,11 +381,15 @@ class Report(_Record):
 
 METRICS = (
     "fish",
+    "fish_at_least",
     "activity",
     *(name for name in TankMetrics.model_fields if name not in ("feeding", "welfare", "wip")),
+    *(name for name in SchoolMetrics.model_fields if name not in ("speed_bl_s", "direction_deg")),
 )
-"""Those of a tank's windows that can be averaged. WIP is an angle."""
+"""Those of a window that can be averaged. WIP and direction are angles."""
 WINDOW_COLUMNS = ("view", "fish", "activity", "max_n", "observed_s")
+SCHOOL_COLUMNS = ("lower_bound", *SchoolMetrics.model_fields)
+"""They come last in a table of windows. A tank's table already has `speed_bl_s`."""
 
 Record = Deployment | Analysis | Clip | Alert | Outage | Thumbnail | Loss | Report
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")], config={"defer_build": True})

@@ -269,3 +269,20 @@ def test_the_tank_page_gives_a_study_that_needs_nothing_else(visit, seeded, tmp_
     db = "--db", place_of(seeded), "--out", tmp_path / "study.html"
     shoalwatch("study", "tanks", *db, "--camera", "fjord-farm/tank1")
     assert "only one tank" in (tmp_path / "study.html").read_text()
+
+
+def test_a_lower_bound_is_marked_from_the_total_to_its_clip(visit, sqlite):
+    school = {"speed_bl_s": 0.62, "direction_deg": 170}
+    window = {"start_s": 0, "end_s": 10, "observed_s": 10, "view": "crowded", "fish": 21, "max_n": 30, "activity": 9}
+    windows = [window | {"measures": None, "lower_bound": True, "school": school}]
+    deliver(
+        sqlite, clip("night", view="night"), clip("school", 10, 30, view="crowded", lower_bound=True, windows=windows)
+    )
+    page = visit(sqlite, "/explore?metric=max_n")
+    expect(page.locator("dl.large")).to_contain_text("MaxN≥ 30")
+    bar(page, "State of the view", "view night").click()
+    expect(page.locator("dl.large")).to_contain_text("MaxN2")
+    page.goto(f"{page.address}/clips?view=crowded")
+    page.get_by_text("lower bound").click()
+    expect(page.get_by_role("row", name="all fish")).to_contain_text("≥ 30")
+    expect(page.locator("main")).to_contain_text("Heading in the pictureleft")

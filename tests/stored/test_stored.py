@@ -12,7 +12,7 @@ import pytest
 from rig import rows
 from shoalwatch_sync.master.database import open_master
 from shoalwatch_sync.outbox import Outbox
-from shoalwatch_sync.records import RECORD, Record
+from shoalwatch_sync.records import RECORD, Record, content_hash
 from support import deliver, exported_text, query, table
 
 
@@ -35,6 +35,11 @@ def test_a_master_keeps_every_row_record_and_export(stored):
         then, now = table(text), table(exported_text(master, name))
         assert then
         assert all(old.items() <= new.items() for old, new in zip(then, now, strict=True)), name
+
+
+def test_a_record_keeps_its_hash_so_that_sending_it_again_changes_nothing(stored):
+    for body, stored_hash in rows(stored / "master.db", "SELECT body, content_hash FROM records"):
+        assert content_hash(RECORD.validate_json(zlib.decompress(body))) == stored_hash
 
 
 def test_an_edge_database_still_sends_what_was_waiting(stored, master):

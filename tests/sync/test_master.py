@@ -152,12 +152,12 @@ def test_no_value_in_a_record_can_stop_the_collector(master, key, value):
 
 
 def test_a_newer_record_is_kept_acknowledged_and_merged_after_an_upgrade(master):
-    newer = clip().model_dump(mode="json") | {"schema": 2}
+    newer = clip().model_dump(mode="json") | {"schema": 9}
     assert deliver(master, newer, {"schema": 1, "kind": "tide"}).stored == [(1, 2)]
     merge_kept(master)
     assert (len(query(master, "SELECT * FROM kept")), exported(master, "clips")) == (2, [])
     with master.begin() as connection:  # Now the collector understands it.
-        connection.exec_driver_sql("""UPDATE kept SET body = replace(body, '"schema":2', '"schema":1')""")
+        connection.exec_driver_sql("""UPDATE kept SET body = replace(body, '"schema":9', '"schema":1')""")
     merge_kept(master)
     assert (len(query(master, "SELECT * FROM kept")), len(exported(master, "clips"))) == (1, 1)
 

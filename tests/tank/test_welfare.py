@@ -12,11 +12,12 @@ from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.video.start_time import StartTime
 from shoalwatch_agent.welfare.lookout import Lookout
-from shoalwatch_sync.records import TankMetrics, Window
-from support import NOON
+from shoalwatch_sync.records import Alert, SchoolMetrics, TankMetrics, Window
+from support import NOON, ROOT
 
 NORMAL = {"fish": 20, "activity": 4, "speed_bl_s": 1, "rel_home_range": 0.6, "nearest_neighbour_bl": 1.2}
 NORMAL |= {"polarisation": 0.4, "inlet_share": 0.15, "wall_share": 0.2, "surface_share": 0.1, "height": 0.5}
+SCHOOL = {"flow_widths_s": 0.2, "alignment": 0.7, "school_cover": 0.7, "school_height": 0.5}
 
 
 class Farm:
@@ -30,13 +31,19 @@ class Farm:
         self._random = np.random.default_rng(0)
         self.states = self.run(60)
 
-    def run(self, minutes, view="clear", feeding="none", motionless=0, **changes):
+    def run(self, minutes, view="clear", feeding="none", motionless=0, school=None, **changes):
         states = []
         for _ in range(round(minutes * 6)):
             values = {name: value * np.exp(self._random.normal(0, 0.08)) for name, value in (NORMAL | changes).items()}
             common = {"fish": values.pop("fish"), "activity": values.pop("activity"), "max_n": 20, "measures": None}
             tank = TankMetrics(feeding=feeding, motionless=motionless, **values)
             window = Window(start_s=0, end_s=10, observed_s=10 * (view != "dark"), view=view, tank=tank, **common)
+            if school is not None:
+                noisy = {
+                    name: value * np.exp(self._random.normal(0, 0.04)) for name, value in (SCHOOL | school).items()
+                }
+                metrics = SchoolMetrics(speed_bl_s=tank.speed_bl_s, **noisy)
+                window = window.model_copy(update={"lower_bound": True, "school": metrics})
             state, alerts = self.lookout.check_window(window, self.time_s, self.origin)
             self.time_s, self.alerts, states = self.time_s + 10, self.alerts + alerts, [*states, state]
         return states
@@ -144,6 +151,73 @@ def test_a_fixed_threshold_needs_no_learning_and_waits_its_time():
     assert farm.alerts == []
     farm.run(3, fish=5)
     assert [(alert.severity, alert.normal_low) for alert in farm.alerts] == [("critical", 12)]
+
+
+def test_night_mode_has_a_normal_of_its_own():
+    farm = Farm()
+    night = {"fish": 8, "activity": 9, "speed_bl_s": 0.4}
+    assert farm.run(30, "night", **night)[0] == "learning"
+    farm.run(30)
+    farm.restart()
+    assert set(farm.run(30, "night", **night)) == {"watching"}
+    assert farm.alerts == []
+    farm.run(5, "night", **night | {"speed_bl_s": 0.1})
+    assert farm.told() == [("lethargy", "raised")]
+
+
+def test_nightfall_does_not_clear_an_alert():
+    farm = Farm()
+    farm.run(5, speed_bl_s=0.3)
+    farm.run(30, "night", speed_bl_s=0.3)
+    assert farm.told() == [("lethargy", "raised")]
+
+
+def test_a_lower_bound_is_never_taken_for_fewer_fish():
+    farm = Farm(thresholds=[{"metric": "fish", "below": 12}])
+    farm.run(30, "crowded", school={}, fish=3)
+    assert farm.alerts == []
+
+
+def test_a_lower_bound_can_break_an_upper_limit():
+    farm = Farm(thresholds=[{"metric": "fish", "above": 40}])
+    farm.run(3, "crowded", school={}, fish=80)
+    farm.run(3, "crowded", school={}, fish=20)
+    assert farm.told() == [("threshold-1-fish", "raised")]
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("lethargy", {"flow_widths_s": 0.06}),
+        ("scattering", {"alignment": 0.25}),
+        ("school-shifted", {"school_height": 0.25}),
+        ("school-thinned", {"school_cover": 0.3}),
+    ],
+)
+def test_a_dense_school_is_watched(name, change):
+    farm = Farm()
+    farm.run(70, "crowded", school={})
+    farm.run(5, "crowded", school=change)
+    farm.run(10, "crowded", school={})
+    assert farm.told() == [(name, "raised"), (name, "cleared")]
+
+
+def test_a_schools_metrics_are_learned_before_they_are_judged():
+    farm = Farm()
+    farm.run(5, "crowded", school={})
+    farm.run(5, "crowded", school={"flow_widths_s": 0.06})
+    assert farm.alerts == []
+
+
+def test_a_normal_learned_by_the_first_release_goes_on_with_its_open_alert():
+    stored = json.loads((ROOT / "tests/stored/normal-0.1.0.json").read_text())
+    farm = Farm()
+    farm.lookout = Lookout(farm.camera, Site(), [Alert(**stored["alert"])], stored["saved"])
+    farm.time_s = stored["time_s"]
+    assert set(farm.run(5, speed_bl_s=0.3)) == {"alert"}
+    assert farm.run(70)[-1] == "watching"
+    farm.run(5, fish=10)
+    assert farm.told() == [("lethargy", "cleared"), ("fewer-fish", "raised")]
 
 
 def test_ten_simulated_weeks_are_quiet_and_faults_are_caught():

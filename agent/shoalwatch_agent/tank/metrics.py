@@ -1,23 +1,27 @@
 """What the fish did in one window."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from shoalwatch_agent.arrays import Floats, kernel
+from shoalwatch_agent.swimming import STRIDE, centres, diagonals, uncut, walk
 from shoalwatch_agent.tank.home_range import LEAST_CONFIDENCE, home_range
 from shoalwatch_agent.tank.settings import TankSettings
 from shoalwatch_agent.windows import KEYPOINTS, MOTIONLESS, ClosedWindow, Presence
+from shoalwatch_sync.records import SchoolMetrics
 
 MAP_CELLS = 16
-_STRIDE = 0.5  # Body lengths.
 _DISTINCT = 0.7  # A less certain box is a fragment, or a rough place in a heap of fish.
+_MEASURED_SHARE = 0.25  # Of all boxes. If fewer show a whole fish, those that do may be fragments too.
+_LEAST_FISH_S = 1.0  # Less gives no length and no speed.
+_HEADING_S = 0.2  # Either side of a frame.
+_TRAVELLING = 0.1  # Body lengths in that time. The box of a fish that moves less does not tell its heading.
 _NEAR_INLET, _NEAR_WALL, _NEAR_SURFACE = 0.5, 0.15, 0.8  # The first two in tank radii, the last as a height.
 
 
 @kernel("UniTuple(float64, 2)(int64[::1], float64[:, ::1], float64[:, ::1])")
-def schooling(frames: Floats, centres: Floats, headings: Floats) -> tuple[float, float]:
+def schooling(frames: Floats, places: Floats, headings: Floats) -> tuple[float, float]:
     """Mean polarisation and mean distance to the nearest neighbour, over the frames with two fish or more.
 
     Polarisation is the length of the mean unit heading. Rows must be in order of frame.
@@ -34,48 +38,83 @@ def schooling(frames: Floats, centres: Floats, headings: Floats) -> tuple[float,
                     for b in range(start, end):
                         if a != b:
                             nearest = min(
-                                nearest, (centres[a, 0] - centres[b, 0]) ** 2 + (centres[a, 1] - centres[b, 1]) ** 2
+                                nearest, (places[a, 0] - places[b, 0]) ** 2 + (places[a, 1] - places[b, 1]) ** 2
                             )
                     distance += np.sqrt(nearest)
             start = end
     return (polarisation / groups, distance / fish) if groups else (np.nan, np.nan)
 
 
-def _keypoints(rows: Floats) -> Floats:
-    return rows[:, KEYPOINTS].reshape(len(rows), -1, 3)
+class _Bodies(NamedTuple):
+    """A row for each box. Where a fish has no outline, its box stands in."""
+
+    frames: Floats
+    places: Floats
+    headings: Floats
+    """Of unit length, or NaN."""
+    spans: Floats
+    """From snout to tail, or NaN."""
+    diagonals: Floats
+    certainties: Floats
+    uncut: Floats
+    motionless_s: Floats
 
 
-@kernel("UniTuple(float64, 2)(float64[:, ::1], float64[::1], float64[::1], float64)")
-def _walk(path: Floats, times_s: Floats, certainties: Floats, stride: float) -> tuple[float, float]:
-    """Distance and time along a path, stepped off with dividers set to `stride`.
-
-    Jitter and the body's own wag then add nothing, and the distance is the same at any frame rate.
-    """
-    distance = seconds = 0.0
-    start = 0
-    for end in range(1, len(path)):
-        if min(certainties[start], certainties[end]) < _DISTINCT:
-            start = end
-            continue
-        step = np.hypot(path[end, 0] - path[start, 0], path[end, 1] - path[start, 1])
-        if step >= stride or end == len(path) - 1 or certainties[end + 1] < _DISTINCT:
-            distance, seconds, start = distance + step, seconds + times_s[end] - times_s[start], end
-    return distance, seconds
+def _keypoints(boxes: Floats) -> Floats:
+    """Boxes that a user gives have no columns for them."""
+    if boxes.shape[1] <= KEYPOINTS.start:
+        return np.full((len(boxes), 1, 3), np.nan)
+    return boxes[:, KEYPOINTS].reshape(len(boxes), -1, 3)
 
 
-def _speed(presences: Sequence[Presence], times_s: Floats, length: float) -> float:
+def _bodies(presence: Presence, times_s: Floats, size: Floats) -> _Bodies:
+    _, frames, boxes = presence
+    keypoints = _keypoints(boxes)[:, :, :2]
+    axes = keypoints[:, 0] - keypoints[:, -1]
+    spans = np.hypot(*axes.T).clip(1)
+    places = keypoints.mean(1)
+    headings = axes / spans[:, None]
+    outlined = np.isfinite(places).all(1)
+    if not outlined.all():
+        places = centres(boxes)  # Throughout, since changing from one kind of centre to the other would be a jump.
+        headings = np.where(outlined[:, None], headings, _courses(places, times_s[frames], diagonals(boxes)))
+    motionless_s = boxes[:, MOTIONLESS] if boxes.shape[1] > MOTIONLESS else np.full(len(boxes), np.nan)
+    return _Bodies(frames, places, headings, spans, diagonals(boxes), boxes[:, 4], uncut(boxes, size), motionless_s)
+
+
+def _courses(places: Floats, times_s: Floats, lengths: Floats) -> Floats:
+    """The direction of travel, or NaN for a fish that stays where it is."""
+    before = times_s.searchsorted(times_s - _HEADING_S)
+    after = times_s.searchsorted(times_s + _HEADING_S).clip(max=len(times_s) - 1)
+    steps = places[after] - places[before]
+    distances = np.hypot(*steps.T)
+    return np.asarray(steps / np.where(distances > _TRAVELLING * lengths, distances, np.nan)[:, None])
+
+
+def _points(presence: Presence) -> Floats:
+    """The confident keypoints. A box without any gives its centre as often, so that every fish weighs the same."""
+    keypoints = _keypoints(presence.boxes)
+    outlined = np.isfinite(keypoints).all((1, 2))
+    confident = keypoints[outlined[:, None] & (keypoints[..., 2] > LEAST_CONFIDENCE)][:, :2]
+    return np.concatenate([confident, centres(presence.boxes[~outlined]).repeat(keypoints.shape[1], 0)])
+
+
+def _length(lengths: Floats, trusted: Floats, seconds: Floats) -> float:
+    """NaN unless enough fish were seen whole. A bent or half-hidden one measures short, hence the upper quartile."""
+    trusted = trusted & np.isfinite(lengths)
+    if trusted.mean() < _MEASURED_SHARE or seconds[trusted].sum() < _LEAST_FISH_S:
+        return np.nan
+    return float(np.quantile(lengths[trusted], 0.75))
+
+
+def _speed(tracks: list[_Bodies], times_s: Floats, length: float, least_certainty: float) -> float:
     """In body lengths a second."""
     walks = [
-        _walk(
-            np.ascontiguousarray(_keypoints(rows)[:, :, :2].mean(1)),
-            times_s[frames],
-            rows[:, 4].copy(),
-            _STRIDE * length,
-        )
-        for _, frames, rows in presences
+        walk(track.places, times_s[track.frames], track.certainties >= least_certainty, STRIDE * length)
+        for track in tracks
     ]
     distance, seconds = np.sum(walks, 0)
-    return float(distance / seconds / length) if seconds else np.nan
+    return float(distance / seconds / length) if seconds >= _LEAST_FISH_S else np.nan
 
 
 class TankMeter:
@@ -83,50 +122,69 @@ class TankMeter:
         self._settings, self._size = settings, np.array(picture[::-1])
         self._tank, self._inlet = settings.shape(picture), settings.inlet_in(picture)
         self._corner, self._extent = self._tank.outline.min(0), np.ptp(self._tank.outline, axis=0)
+        self._cm = settings.width_cm / self._extent[0] if settings.width_cm else np.nan
 
-    def measure(self, window: ClosedWindow) -> tuple[dict[str, Any], Floats]:
-        """The metrics that could be measured, and how many confident keypoints fell in each cell of the picture."""
+    def measure(self, window: ClosedWindow, school: SchoolMetrics | None) -> tuple[dict[str, Any], Floats]:
+        """The metrics that could be measured, and how many confident keypoints fell in each cell of the picture.
+
+        In a dense `school`, most neighbours and much of each body are hidden, so spacing and lengths are left out.
+        """
         if not window.presences:
             return {"motionless": 0} if window.observed_s.any() else {}, np.zeros((MAP_CELLS, MAP_CELLS))
-        frames = np.concatenate([presence.frames for presence in window.presences])
-        order = np.argsort(frames, kind="stable")
-        frames, rows = frames[order], np.concatenate([presence.boxes for presence in window.presences])[order]
-        keypoints = _keypoints(rows)
-        points, centres = keypoints[keypoints[..., 2] > LEAST_CONFIDENCE][:, :2], keypoints[:, :, :2].mean(1)
-        bodies = keypoints[:, 0, :2] - keypoints[:, -1, :2]
-        lengths = np.hypot(*bodies.T).clip(1)
-        length = float(np.quantile(lengths, 0.75))  # A bent or half-hidden fish measures short.
-        polarisation, nearest = schooling(frames, centres, bodies / lengths[:, None])
-        resting = np.bincount(frames, rows[:, MOTIONLESS] >= self._settings.motionless_s, len(window.times_s))
-        values: dict[str, Any] = {
-            "speed_bl_s": _speed(window.presences, window.times_s, length),
-            "polarisation": polarisation,
-            "nearest_neighbour_bl": nearest / length,
-            "motionless": round(np.median(resting[window.observed_s > 0])),
-            **self._places(centres),
-        }
-        if used := home_range(points, self._tank):
-            values |= {name: value for name, value in used.metrics(self._inlet).items() if value is not None}
-            for name, side in zip(("centre_x", "centre_y"), self._size, strict=True):
-                values[name] = values.get(name, np.nan) / side
-        if self._settings.width_cm:
-            cm = self._settings.width_cm / self._extent[0]
-            values |= {"length_cm": length * cm, "speed_cm_s": values["speed_bl_s"] * length * cm}
-            values |= (
-                {"home_range_cm2": used.home_area * cm**2, "core_area_cm2": used.core_area * cm**2} if used else {}
-            )
+        tracks = [_bodies(presence, window.times_s, self._size) for presence in window.presences]
+        order = np.argsort(np.concatenate([track.frames for track in tracks]), kind="stable")
+        bodies = _Bodies(*(np.concatenate(column)[order] for column in zip(*tracks, strict=True)))
+        points = np.concatenate([_points(presence) for presence in window.presences])
+        values = self._places(bodies.places) | self._home_range(points)
+        if school:
+            values |= {"speed_bl_s": school.speed_bl_s, "polarisation": school.alignment}
+        else:
+            values |= self._swimming(window, tracks, bodies)
+        if np.isfinite(bodies.motionless_s).any():
+            resting = bodies.motionless_s >= self._settings.motionless_s
+            in_frames = np.bincount(bodies.frames, resting, len(window.times_s))
+            values["motionless"] = round(np.median(in_frames[window.observed_s > 0]))
         x, y = (points / self._size * MAP_CELLS).astype(int).clip(0, MAP_CELLS - 1).T
         cells = np.bincount(y * MAP_CELLS + x, minlength=MAP_CELLS**2).reshape(MAP_CELLS, MAP_CELLS)
-        return {name: float(f"{value:.4g}") for name, value in values.items() if np.isfinite(value)}, cells
+        known = {name: value for name, value in values.items() if value is not None and np.isfinite(value)}
+        return {name: float(f"{value:.4g}") for name, value in known.items()}, cells
 
-    def _places(self, centres: Floats) -> dict[str, Any]:
+    def _swimming(self, window: ClosedWindow, tracks: list[_Bodies], bodies: _Bodies) -> dict[str, Any]:
+        """Boxes can give a body length for comparing distances, but only outlines give one in centimetres."""
+        seconds = window.observed_s[bodies.frames]
+        outlined = _length(bodies.spans, bodies.uncut & (bodies.certainties >= _DISTINCT), seconds)
+        length = outlined if np.isfinite(outlined) else _length(bodies.diagonals, bodies.uncut, seconds)
+        least_certainty = min(_DISTINCT, float(np.median(bodies.certainties)))
+        speed = _speed(tracks, window.times_s, length, least_certainty)
+        headed = np.isfinite(bodies.headings).all(1)
+        polarisation, nearest = schooling(bodies.frames, bodies.places, bodies.headings)
+        if not headed.all():
+            polarisation, _ = schooling(bodies.frames[headed], bodies.places[headed], bodies.headings[headed])
+        return {
+            "speed_bl_s": speed,
+            "polarisation": polarisation,
+            "nearest_neighbour_bl": nearest / length,
+            "length_cm": outlined * self._cm,
+            "speed_cm_s": speed * length * self._cm,
+        }
+
+    def _home_range(self, points: Floats) -> dict[str, Any]:
+        used = home_range(points, self._tank)
+        if not used:
+            return {}
+        values = {name: value for name, value in used.metrics(self._inlet).items() if value is not None}
+        for name, side in zip(("centre_x", "centre_y"), self._size, strict=True):
+            values[name] = values.get(name, np.nan) / side
+        return values | {"home_range_cm2": used.home_area * self._cm**2, "core_area_cm2": used.core_area * self._cm**2}
+
+    def _places(self, places: Floats) -> dict[str, Any]:
         tank = self._tank
         shares: dict[str, Any] = {}
         if self._settings.view == "side":  # The floor and the surface are no walls, and the walls overlap in depth.
-            heights = (1 - (centres[:, 1] - self._corner[1]) / self._extent[1]).clip(0, 1)
+            heights = (1 - (places[:, 1] - self._corner[1]) / self._extent[1]).clip(0, 1)
             shares |= {"height": heights.mean(), "surface_share": np.mean(heights > _NEAR_SURFACE)}
         else:
-            shares["wall_share"] = np.mean(tank.clearance(*centres.T) < _NEAR_WALL * tank.radius)
+            shares["wall_share"] = np.mean(tank.clearance(*places.T) < _NEAR_WALL * tank.radius)
         if self._inlet is not None:
-            shares["inlet_share"] = np.mean(np.hypot(*(centres - self._inlet).T) < _NEAR_INLET * tank.radius)
+            shares["inlet_share"] = np.mean(np.hypot(*(places - self._inlet).T) < _NEAR_INLET * tank.radius)
         return shares

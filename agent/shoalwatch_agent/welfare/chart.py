@@ -140,6 +140,9 @@ class Chart:
         below = 0.7 * self._limit if learn else -1.0
         t_squared = _step(values, self.cells[phase], slot, self.state, self.products, self._precision, grown, below)
         self.windows += 1
-        if not grown:
+        if grown:
+            # A metric that has only lately come to be measured, as a school's may, is learned before it is judged.
+            self.state[SMOOTH:, self.state[SEEN] < min(self._learning_windows / 2, WINDOWS_A_DAY)] = 0
+        else:
             self.state[SMOOTH:] = 0
         return grown and t_squared > self._limit

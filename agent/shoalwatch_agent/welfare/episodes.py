@@ -127,9 +127,12 @@ class Episodes:
         }
 
     def restore(self, saved: dict[str, Any]) -> None:
+        """Metrics that were not charted when it was saved start afresh."""
         for name in ("cells", "state", "products"):
-            getattr(self.chart, name)[:] = saved[name]
+            values = np.array(saved[name])
+            getattr(self.chart, name)[tuple(map(slice, values.shape))] = values
+        added = (0, self.chart.state.shape[1] - len(saved["state"][0]))
         self.chart.windows = saved["windows"]
-        self._levels.extend((day, np.array(level)) for day, level in saved["levels"])
-        self._recent.extend(map(np.array, saved["recent"]))
+        self._levels.extend((day, np.pad(level, added)) for day, level in saved["levels"])
+        self._recent.extend(np.pad(residuals, added) for residuals in saved["recent"])
         self.open = {name: Episode(*episode) for name, episode in saved["open"].items()}

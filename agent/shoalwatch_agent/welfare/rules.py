@@ -19,11 +19,16 @@ class Rule:
     _other_s: float = 0.0
     """For how long the windows have disagreed with `broken`."""
 
-    def check(self, value: float | None) -> None:
+    def check(self, value: float | None, lower_bound: bool = False) -> None:
+        """A lower bound is passed over wherever a higher value would give another answer."""
         if value is None:
             return
         below, above = self.threshold.below, self.threshold.above
-        outside = (below is not None and value < below) or (above is not None and value > above)
+        too_low = below is not None and value < below
+        too_high = above is not None and value > above
+        if lower_bound and (too_low or (above is not None and not too_high)):
+            return
+        outside = too_low or too_high
         self._other_s = self._other_s + WINDOW_S if outside != self.broken else 0
         if self._other_s and self._other_s >= (_CLEAR_S if self.broken else self.threshold.for_s):
             self.broken, self._other_s = outside, 0

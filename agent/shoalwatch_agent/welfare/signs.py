@@ -41,7 +41,12 @@ CHARTED = (
     Charted("wall_share", "{} of them are at the wall", 0.06, None, True),
     Charted("surface_share", "{} of them are at the surface", 0.06, None, True),
     Charted("height", "they swim at {} of the water's height", 0.05, None, True),
+    Charted("flow_widths_s", "the school moves at {} picture widths a second", 0.15, 0.005),
+    Charted("alignment", "the school's alignment is {}", 0.08, None, True),
+    Charted("school_cover", "the school fills {} of the picture", 0.06, None, True),
+    Charted("school_height", "the school's middle is at {} of the picture's height", 0.04, None, True),
 )
+"""A saved normal goes by position in this and in `SIGNS`, so new entries go last."""
 
 
 def _sign(name: str, metric: str, direction: int, least: float = -np.inf, phase: str | None = None) -> Sign:
@@ -63,6 +68,13 @@ SIGNS = (
     _sign("agitation", "activity", +1),
     _sign("bunching", "nearest_neighbour_bl", -1),
     _sign("sinking", "height", -1),
+    _sign("no-feeding-response", "flow_widths_s", -1, phase="during"),
+    _sign("lethargy", "flow_widths_s", -1),
+    _sign("agitation", "flow_widths_s", +1),
+    _sign("scattering", "alignment", -1),
+    _sign("school-shifted", "school_height", -1),
+    _sign("school-shifted", "school_height", +1),
+    _sign("school-thinned", "school_cover", -1),
 )
 
 TITLES = {
@@ -76,6 +88,9 @@ TITLES = {
     "shrunken-range": "Shrunken range",
     "bunching": "Bunching",
     "sinking": "Swimming low",
+    "scattering": "School breaking up",
+    "school-shifted": "School shifted",
+    "school-thinned": "School thinned",
 }
 
 

@@ -62,6 +62,16 @@ class Sample(NamedTuple):
     """For each taxon whose every track has a verdict."""
 
 
+def remarks_on(clip: Any) -> str | None:
+    """What a reader must know before using a clip's counts."""
+    remarks = {
+        "The time is in doubt.": clip.time_in_doubt,
+        "The counts are lower bounds: more fish were in view than could be counted.": clip.lower_bound,
+        "The camera was in its night mode.": clip.view == "night",
+    }
+    return " ".join(remark for remark, applies in remarks.items() if applies) or None
+
+
 def moment(time: datetime, zone: str | None) -> str:
     return local(time, zone).isoformat(timespec="seconds")
 
@@ -101,7 +111,7 @@ class Archive:
         about = clips.c["device", "id", "analysis", "deployment", "start", "end", "timezone", "file", "view"]
         query = select(
             *about,
-            *clips.c["observed_s", "time_in_doubt"],
+            *clips.c["observed_s", "time_in_doubt", "lower_bound"],
             *clip_counts.c["species", "rank", "judged"],
             *figures(filters),
         )

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 from zipfile import ZipFile
 
-from shoalwatch_explorer.exports.archive import About, Archive, moment, write_table
+from shoalwatch_explorer.exports.archive import About, Archive, moment, remarks_on, write_table
 from shoalwatch_sync.records import UNIDENTIFIED
 
 _STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.1"
@@ -102,9 +102,9 @@ def _media(archive: Archive) -> Iterator[dict[str, Any]]:
 def _observations(archive: Archive, taxa: dict[str, str | None]) -> Iterator[dict[str, Any]]:
     """Fills in `taxa` as it goes."""
     for name, station, clip, seen, method, reviewers in archive.samples():
-        event = {"deploymentID": station.name, "eventID": name, "observationLevel": "event"}
+        event: dict[str, Any] = {"deploymentID": station.name, "eventID": name, "observationLevel": "event"}
         event |= {"eventStart": moment(clip.start, clip.timezone), "eventEnd": moment(clip.end, clip.timezone)}
-        event |= {"classificationMethod": "machine", "classifiedBy": method}
+        event |= {"classificationMethod": "machine", "classifiedBy": method, "observationComments": remarks_on(clip)}
         if not seen:  # With a filter on what is counted, there may have been other fish.
             yield event | {
                 "observationID": f"{name}:0",

@@ -6,7 +6,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from zipfile import ZipFile
 
-from shoalwatch_explorer.exports.archive import About, Archive, moment, write_table
+from shoalwatch_explorer.exports.archive import About, Archive, moment, remarks_on, write_table
 from shoalwatch_sync.records import UNIDENTIFIED, digest_of
 
 _TERMS = "http://rs.tdwg.org/dwc/terms/"
@@ -15,7 +15,7 @@ _EVENT = """eventID eventDate decimalLatitude decimalLongitude geodeticDatum loc
     sampleSizeValue sampleSizeUnit eventRemarks""".split()  # noqa: SIM905
 _OCCURRENCE = """eventID occurrenceID basisOfRecord occurrenceStatus scientificName scientificNameID kingdom taxonRank
     verbatimIdentification organismQuantity organismQuantityType identifiedBy identificationReferences
-    identificationVerificationStatus""".split()  # noqa: SIM905
+    identificationVerificationStatus occurrenceRemarks""".split()  # noqa: SIM905
 _MEASUREMENT = "eventID", "occurrenceID", "measurementType", "measurementValue", "measurementUnit"
 _FIGURES = {
     "max_n": ("MaxN, the most individuals in view at once", "individuals"),
@@ -58,7 +58,7 @@ def _events(archive: Archive) -> Iterator[dict[str, Any]]:
             "samplingProtocol": _PROTOCOL,
             "sampleSizeValue": clip.observed_s,
             "sampleSizeUnit": "seconds",
-            "eventRemarks": "The time is in doubt." if clip.time_in_doubt else None,
+            "eventRemarks": remarks_on(clip),
         }
 
 
@@ -90,6 +90,7 @@ def _occurrences(archive: Archive, about: About) -> Iterator[dict[str, Any]]:
                 "identifiedBy": reviewers or "Shoalwatch",
                 "identificationReferences": sample.method,
                 "identificationVerificationStatus": "ValidatedByHuman" if reviewers else "PredictedByMachine",
+                "occurrenceRemarks": remarks_on(sample.clip),
             }
 
 

@@ -21,20 +21,22 @@ from shoalwatch_sync.master.database import utc_now
 from shoalwatch_sync.master.handling import alert_list
 from shoalwatch_sync.master.summaries import counts_of_clip, of_clip
 from shoalwatch_sync.master.tables import alerts, clip_counts, clips, deployments, losses, outages, records, set_aside
-from shoalwatch_sync.records import ALL_FISH, WINDOW_COLUMNS, Clip, TankMetrics, ViewMeasures
+from shoalwatch_sync.records import ALL_FISH, SCHOOL_COLUMNS, WINDOW_COLUMNS, Clip, TankMetrics, ViewMeasures
 
 Row = Sequence[Any]
 
 _WHICH_CLIP = clips.c.device, deployments.c.site, clips.c.camera, clips.c.id.label("clip"), clips.c.file, clips.c.start
 _PROVENANCE = clips.c.time_in_doubt, clips.c.analysis, clips.c.simulated
+_CAVEATS = clips.c.lower_bound, clips.c.night_s
 CLIP_ORDER = tuple(clips.c["device", "camera", "start", "id", "analysis"])
 _ITS_RECORD = (records.c.device == clips.c.device) & (
     records.c.identity == "clip/" + clips.c.id + "/" + clips.c.analysis
 )
 _NOT_FLOATS = {"view": str, "feeding": str, "welfare": str, "max_n": int, "motionless": int, "groups": int}
+_NOT_FLOATS |= {"lower_bound": bool}
 _WINDOW_VALUES = {
     name: _NOT_FLOATS.get(name, float)
-    for name in (*WINDOW_COLUMNS, *TankMetrics.model_fields, *ViewMeasures.model_fields)
+    for name in (*WINDOW_COLUMNS, *TankMetrics.model_fields, *ViewMeasures.model_fields, *SCHOOL_COLUMNS)
 }
 _TRACK_VALUES = {
     "track": int,
@@ -107,7 +109,7 @@ def figures(filters: Filters) -> list[ColumnElement[Any]]:
 
 def _clips(filters: Filters) -> Table:
     about = clips.c["timezone", "time_source", "duration_s", "observed_s", "frames_analysed", "frames_dropped", "view"]
-    query = select(*_WHICH_CLIP, *about, *figures(filters), *clips.c["losses", "complete"], *_PROVENANCE)
+    query = select(*_WHICH_CLIP, *about, *figures(filters), *clips.c["losses", "complete"], *_PROVENANCE, *_CAVEATS)
     its_counts = counts_of_clip(filters.reviewed) & (clip_counts.c.species == (filters.species or ALL_FISH))
     return Table(query.select_from(WITH_SITE.outerjoin(clip_counts, its_counts)).where(*filters.on_clips()), CLIP_ORDER)
 
@@ -122,7 +124,8 @@ def _counts(filters: Filters) -> Table:
     about = species.label("species"), clip_counts.c.rank, *figures(filters), at_s, *clips.c["observed_s", "view"]
     if filters.species:
         its_counts &= clip_counts.c.species == filters.species
-    query = select(*_WHICH_CLIP, *about, *_PROVENANCE).select_from(WITH_SITE.outerjoin(clip_counts, its_counts))
+    query = select(*_WHICH_CLIP, *about, *_PROVENANCE, *_CAVEATS)
+    query = query.select_from(WITH_SITE.outerjoin(clip_counts, its_counts))
     return Table(
         query.where(*filters.on_clips()), CLIP_ORDER, (clip_counts.c.species != ALL_FISH, clip_counts.c.species)
     )

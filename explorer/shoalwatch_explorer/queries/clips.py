@@ -29,6 +29,7 @@ ClipKey = tuple[str, str, str]
 """Device, clip and analysis."""
 
 PAGE = 24
+_SHOWN_OF_A_WINDOW = {"start_s", "fish", "view", "lower_bound", "school"}
 _LARGEST_CROP_BYTES, _MOST_BOXES = 100_000, 3_000_000
 
 
@@ -73,7 +74,8 @@ def _card(connection: Connection, row: Any) -> dict[str, Any]:
 
 def _described(row: Any) -> dict[str, Any]:
     names = "device", "camera", "analysis", "site", "view", "duration_s", "observed_s", "time_in_doubt", "simulated"
-    return {"clip": row.id, "start": shown(row.start, row.timezone), **{name: getattr(row, name) for name in names}}
+    about = {name: getattr(row, name) for name in (*names, "lower_bound", "night_s")}
+    return {"clip": row.id, "start": shown(row.start, row.timezone), **about}
 
 
 def _thumbnails(connection: Connection, key: ClipKey) -> list[str]:
@@ -103,7 +105,7 @@ def detail(connection: Connection, key: ClipKey) -> dict[str, Any]:
     return _described(row) | {
         **clip.model_dump(include={"file", "frames_analysed", "frames_dropped", "losses", "complete", "behaviour"}),
         "counts": [count._asdict() for count in connection.execute(counts)],
-        "windows": [window.model_dump(include={"start_s", "fish", "view"}) for window in clip.windows],
+        "windows": [window.model_dump(include=_SHOWN_OF_A_WINDOW) for window in clip.windows],
         "tracks": {
             seen.track: {"species": judged[seen.track].species if seen.track in judged else counted_as(seen)}
             for seen in clip.sightings

@@ -63,11 +63,9 @@ def _grown(old: Cube, connection: Connection, since: int | None, position: tuple
     tanks = frozenset(name for name, place in cameras(connection).items() if place.profile == "tank")
     if since is not None and not changed:
         return replace(old, position=position, tanks=tanks)
-    names = "hour", "local_hour", "clips", "duration_s", "observed_s"
+    names = "hour", "local_hour", "clips", "duration_s", "observed_s", "lower_bound_clips"
     rows = connection.execute(_rows_of(hourly_effort, names, since)).all()
-    device, camera, _, analysis, view, simulated, current, hour, local, clips, duration_s, observed_s = _columns(
-        rows, 12
-    )
+    device, camera, _, analysis, view, simulated, current, hour, local, *sums = _columns(rows, 7 + len(names))
     effort = {
         "camera": encoded("camera", map("{}/{}".format, device, camera)),
         "analysis": encoded("analysis", analysis),
@@ -75,10 +73,7 @@ def _grown(old: Cube, connection: Connection, since: int | None, position: tuple
         "utc": np.array(hour, "datetime64[s]"),
         **_calendar(np.array(local, "datetime64[h]")),
         **{name: np.array(values, bool) for name, values in (("simulated", simulated), ("current", current))},
-        **{
-            name: np.array(values, float)
-            for name, values in zip(names[2:], (clips, duration_s, observed_s), strict=True)
-        },
+        **{name: np.array(values, float) for name, values in zip(names[2:], sums, strict=True)},
         "alive": np.ones(len(rows), bool),
     }
     index, parts = {row[:7]: number for number, row in enumerate(rows)}, []

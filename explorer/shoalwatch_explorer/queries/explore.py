@@ -12,7 +12,7 @@ from shoalwatch_explorer.filters import Filters
 from shoalwatch_explorer.queries.cube import Cube
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master.tables import FLOORS
-from shoalwatch_sync.records import ALL_FISH, UNIDENTIFIED
+from shoalwatch_sync.records import ALL_FISH, UNIDENTIFIED, View
 
 Metric = Literal["mean_count", "max_n", "tracks", "tracks_per_hour", "richness", "diversity"]
 Axis = Literal["date", "week", "month", "year", "day", "hour"]
@@ -81,13 +81,18 @@ class Selection:
         if by in ("date", "week", "month"):
             x = (x * 7 - 3 if by == "week" else x).astype("datetime64[M]" if by == "month" else "datetime64[D]")
             x = x.astype("datetime64[D]").astype(str)
-        murky = np.where(effort["view"] == self._cube.coded("view", ["murky"])[0], bins, count)
         return {
             "x": x.tolist(),
             "value": _plain(self._values(metric, bins, count)),
             **self._effort(bins, count),
-            "murky_h": _plain(_sums(murky, effort["observed_s"], count) / 3600),
+            "murky_h": self._hours_with("murky", bins, count),
+            "night_h": self._hours_with("night", bins, count),
         }
+
+    def _hours_with(self, view: View, bins: Array, count: int) -> list[float | None]:
+        effort = self._cube.effort
+        own = np.where(effort["view"] == self._cube.coded("view", [view])[0], bins, count)
+        return _plain(_sums(own, effort["observed_s"], count) / 3600)
 
     def facets(self, metric: Metric) -> dict[str, list[dict[str, Any]]]:
         effort, facets = self._cube.effort, {}
@@ -133,6 +138,7 @@ class Selection:
         )
         return {
             "clips": clips.astype(int).tolist(),
+            "lower_bound_clips": _sums(bins, self._cube.effort["lower_bound_clips"], count).astype(int).tolist(),
             "observed_h": _plain(observed_s / 3600),
             "blind_h": _plain((duration_s - observed_s) / 3600),
         }

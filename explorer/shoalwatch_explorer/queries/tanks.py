@@ -48,7 +48,7 @@ def window_series(
             stored_record(connection, place.device, Clip, row.id, row.analysis).windows if row.end > start else ()
         ):
             if start <= (moment := row.start + timedelta(seconds=window.start_s)) < end:
-                points.append((moment, window.end_s - window.start_s, window.cells().get(metric)))
+                points.append((moment, window.end_s - window.start_s, window.metrics()[metric]))
     return _with_gaps(points, place.timezone)
 
 

@@ -29,7 +29,7 @@ def recount(connection: Connection, device: str, clips: Sequence[Clip], stale: C
             verdicts.get((clip.id, clip.analysis)),
         )
         rows[tables.clip_counts] += (key | row for row in (*counts_of(clip), *(counts_of(clip, own) if own else ())))
-        if clip.windows and clip.windows[-1].tank:
+        if clip.lower_bound or (clip.windows and clip.windows[-1].tank):
             rows[tables.clip_metrics] += (key | row for row in _metrics_of(clip))
             rows[tables.clip_maps] += (key | row for row in _maps_of(clip))
         if clip.behaviour:
@@ -105,7 +105,7 @@ def _events_of(clip: Clip) -> Iterator[dict[str, Any]]:
 
 
 def _metrics_of(clip: Clip) -> Iterator[dict[str, Any]]:
-    windows = [window.cells() for window in clip.windows if window.tank]
+    windows = [window.metrics() for window in clip.windows if window.tank or window.school]
     for metric in METRICS:
         if values := [value for window in windows if (value := window[metric]) is not None and abs(value) < 1e100]:
             yield {

@@ -85,6 +85,8 @@ def _row(table: Table, device: str, record: Record) -> dict[str, Any]:
             "local_hour": local.replace(minute=0, second=0, microsecond=0, tzinfo=UTC),
             "week": local.isocalendar().week,
             "weekday": local.isoweekday(),
+            "lower_bound": record.lower_bound,
+            "night_s": record.view_s.get("night", 0),
             "reviewed": False,
             "behaviour": record.behaviour.name if record.behaviour else None,
             "losses": "; ".join(record.losses),

@@ -10,8 +10,10 @@ from sqlalchemy import (
     Connection,
     Executable,
     FromClause,
+    Integer,
     Table,
     bindparam,
+    cast,
     delete,
     func,
     literal,
@@ -77,7 +79,8 @@ def _statements() -> list[Executable]:
         return query.group_by(*group, clip_counts.c.species).having(func.count(clip_counts.c.species) > 0)
 
     sums = map(func.sum, (clips.c.duration_s, clips.c.observed_s))
-    effort = select(*group, func.min(clips.c.local_hour), func.count(), *sums).group_by(*group)
+    lower_bounds = func.sum(cast(clips.c.lower_bound, Integer))
+    effort = select(*group, func.min(clips.c.local_hour), func.count(), *sums, lower_bounds).group_by(*group)
     metrics = (
         select(*group[:3], clip_metrics.c.metric, *map(func.sum, clip_metrics.c["windows", "total", "squares"]))
         .select_from(clips.outerjoin(clip_metrics, of_clip(clip_metrics)))

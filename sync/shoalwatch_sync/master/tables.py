@@ -18,6 +18,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
     text,
 )
 
@@ -223,6 +224,8 @@ clips = Table(
     *_required(Boolean, "current"),  # It is the one that counts.
     *_required(Boolean, "reviewed"),  # Some of its tracks have verdicts.
     Column("behaviour", Text),  # Which was looked for, if any.
+    Column("lower_bound", Boolean, nullable=False, server_default=false()),
+    Column("night_s", Double, nullable=False, server_default="0"),  # In the camera's night mode.
     Index("clips_by_behaviour", "behaviour", "simulated", sqlite_where=text("behaviour IS NOT NULL")),
     Index("clips_by_start", "device", "camera", "start"),
     Index("clips_by_hour", "device", "camera", "hour"),
@@ -258,7 +261,7 @@ events = Table(
 clip_metrics = Table(
     "clip_metrics", metadata, *_keys("device", "clip", "analysis", "metric"), *_sums(), sqlite_with_rowid=False
 )
-"""Of a tank's windows."""
+"""Of the windows of a tank or a dense school."""
 
 clip_maps = Table(
     "clip_maps",
@@ -275,6 +278,7 @@ hourly_effort = Table(
     *_required(DateTime, "local_hour"),
     *_required(Integer, "clips"),
     *_required(Double, "duration_s", "observed_s"),
+    Column("lower_bound_clips", Integer, nullable=False, server_default="0"),
     sqlite_with_rowid=False,
 )
 

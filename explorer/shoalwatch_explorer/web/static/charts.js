@@ -13,6 +13,12 @@ export const line = (name, x, y, index = 0) => ({
   line: { color: COLOURS[index % COLOURS.length], dash: DASHES[index % DASHES.length], width: x.length > 400 ? 1.2 : 2 },
 });
 
+/** Draws the points of a line that are lower bounds as arrowheads. */
+export const withLowerBounds = (trace, isLower) => (isLower.some(Boolean) ? {
+  ...trace, mode: "lines+markers", text: isLower.map((lower) => (lower ? "≥ " : "")),
+  marker: { symbol: isLower.map((lower) => (lower ? "triangle-up" : "circle")), size: isLower.map((lower) => (lower ? 11 : 5)) },
+} : { ...trace, text: "" });
+
 /** One shape for each run of [low, high] pairs, so that a gap stays open. */
 export function band(name, x, limits) {
   const outline = [];
@@ -46,4 +52,7 @@ export const METRICS = {
   motionless: "Motionless fish", centre_x: "Centre, across", centre_y: "Centre, down", adca: "ADCA", cac: "CAC",
   circularity: "Circularity", length_cm: "Length (cm)", speed_cm_s: "Speed (cm/s)",
   home_range_cm2: "Home range (cm²)", core_area_cm2: "Core area (cm²)",
+  fish_at_least: "Fish in view, at least (dense school)", flow_widths_s: "School's flow (picture widths/s)",
+  alignment: "School's alignment (0 to 1)", school_cover: "School's cover (share of the picture)",
+  school_height: "School's height (0 to 1)", school_across: "School's centre, across",
 };

@@ -61,6 +61,10 @@ export function number(value) {
   return value.toLocaleString("en", digits);
 }
 
+/** A figure that may be only a lower bound. */
+export const counted = (value, lowerBound) => `${lowerBound && value != null ? "≥\u00a0" : ""}${number(value)}`;
+export const LOWER_BOUND = "More fish were in view than could be counted, so a figure marked ≥ is a lower bound.";
+
 export function ago(seconds) {
   const [size, unit] = [[86400, "days"], [3600, "h"], [60, "min"]].find(([size]) => seconds >= 2 * size) ?? [];
   return size ? `${Math.round(seconds / size)} ${unit} ago` : "just now";
@@ -68,5 +72,5 @@ export function ago(seconds) {
 
 export const sentence = (name) => name[0].toUpperCase() + name.slice(1).replaceAll(/[-_]/g, " ");
 export const minutes = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
-export const viewTag = (view) => view && tag(`view ${view}`, view === "clear" ? "good" : "warn");
+export const viewTag = (view) => view && tag(`view ${view}`, { clear: "good", night: "" }[view] ?? "warn");
 export const simulatedTag = (simulated) => simulated && tag("simulated", "warn");

@@ -1,9 +1,11 @@
 import { api, clipPath, isStaff, state, thumbnail } from "../api.js";
-import { draw, line } from "../charts.js";
-import { facts, h, minutes, number, show, table } from "../dom.js";
+import { METRICS, draw, line, withLowerBounds } from "../charts.js";
+import { LOWER_BOUND, counted, facts, h, minutes, number, show, table } from "../dom.js";
 import { clipTags } from "./clips.js";
 
 const INKS = ["#f0e442", "#56b4e9", "#e69f00", "#cc79a7", "#ffffff", "#2fd0a2"];
+const SCHOOL_METRICS = ["speed_bl_s", "alignment", "school_cover", "school_height"];
+const HEADINGS = ["right", "up and right", "up", "up and left", "left", "down and left", "down", "down and right"];
 const WANTED = ["video", "boxes"];
 
 /** Boxes are track, left, top, width and height, in units of which the picture has `across` by `down`. */
@@ -73,9 +75,23 @@ function counts(clip) {
   const judged = clip.counts.some((count) => count.reviewed), find = (name, reviewed) => clip.counts.find((count) => count.species === name && count.reviewed === reviewed);
   const rows = [...new Set(clip.counts.map((count) => count.species))].map((name) => {
     const own = find(name, false) ?? { max_n: 0, fish_s: 0, tracks: 0 };
-    return [name, own.max_n, number(own.fish_s / clip.observed_s), own.tracks, ...(judged ? [find(name, true)?.max_n ?? 0] : [])];
+    const figures = [own.max_n, own.fish_s / clip.observed_s, own.tracks, ...(judged ? [find(name, true)?.max_n ?? 0] : [])];
+    return [name, ...figures.map((figure) => counted(figure, clip.lower_bound))];
   });
   return rows.length ? table(["Species", "MaxN", "MeanCount", "Tracks", ...(judged ? ["MaxN with verdicts"] : [])], rows) : h("p.soft", "The camera could not see, so nothing was counted.");
+}
+
+/** The means over the windows that have a dense school. */
+function school(clip) {
+  const schools = clip.windows.map((window) => window.school).filter(Boolean);
+  const valuesOf = (name) => schools.map((metrics) => metrics[name]).filter((value) => value != null);
+  const mean = (values) => (values.length ? values.reduce((sum, value) => sum + value) / values.length : null);
+  const angles = valuesOf("direction_deg").map((degrees) => degrees * Math.PI / 180);
+  const eighth = Math.round(Math.atan2(mean(angles.map(Math.sin)), mean(angles.map(Math.cos))) / (Math.PI / 4));
+  return schools.length > 0 && h(".card.stack", h("h2", "Dense school"), facts([
+    ...SCHOOL_METRICS.map((name) => [METRICS[name], number(mean(valuesOf(name)))]),
+    ["Heading in the picture", angles.length ? HEADINGS.at(eighth) : "–"],
+  ]));
 }
 
 export default async (page) => {
@@ -83,16 +99,18 @@ export default async (page) => {
   show(page,
     h(".row", h("h1", `${clip.device}/${clip.camera}`), h("span", clip.start), clipTags(clip)),
     h(".card", facts([
-      ["Observed", `${minutes(clip.observed_s)} of ${minutes(clip.duration_s)} min`], ["Frames analysed", number(clip.frames_analysed)],
+      ["Observed", `${minutes(clip.observed_s)} of ${minutes(clip.duration_s)} min`], ["In night mode", clip.night_s ? `${minutes(clip.night_s)} min` : null],
+      ["Frames analysed", number(clip.frames_analysed)],
       ["Dropped", number(clip.frames_dropped)], [`${clip.behaviour?.name} per fish-minute`, clip.behaviour && number(clip.behaviour.per_fish_minute)], ["Analysis", clip.analysis], ["File", clip.file || null], ["Clip", clip.clip], ["Lost", clip.losses.join("; ") || null],
     ])),
     h(".split",
       h(".stack", h(".card.stack", h("h2", "Video"), film),
         clip.thumbnails.length > 0 && h(".card.stack", h("h2", "Thumbnails"), h(".grid", clip.thumbnails.map((picture) => still(clip, picture))))),
-      h(".stack", h(".card.stack", h("h2", "Counts"), counts(clip)), clip.windows.length > 1 && h(".card.stack", h("h2", "Through the clip"), chart))));
+      h(".stack", h(".card.stack", h("h2", "Counts"), counts(clip), clip.lower_bound && h("p.soft", LOWER_BOUND)), school(clip),
+        clip.windows.length > 1 && h(".card.stack", h("h2", "Through the clip"), chart))));
   if (clip.windows.length > 1) {
     const fish = line("Fish", clip.windows.map((window) => window.start_s), clip.windows.map((window) => window.fish));
-    draw(chart, [fish], { showlegend: false, xaxis: { title: "Seconds" }, yaxis: { title: "Fish in view", rangemode: "tozero" } });
+    draw(chart, [withLowerBounds(fish, clip.windows.map((window) => window.lower_bound))], { showlegend: false, xaxis: { title: "Seconds" }, yaxis: { title: "Fish in view", rangemode: "tozero" } });
   }
   await evidence(film, path, clip);
 };

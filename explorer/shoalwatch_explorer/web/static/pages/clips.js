@@ -1,15 +1,15 @@
 import { api, changed, clipLink, follow, go, thumbnail } from "../api.js";
-import { empty, facts, h, minutes, number, show, simulatedTag, tag, viewTag } from "../dom.js";
+import { counted, empty, facts, h, minutes, number, show, simulatedTag, tag, viewTag } from "../dom.js";
 import { chips, filtersOf } from "../filters.js";
 
 const PAGE = 24;
 
-export const clipTags = (clip) => h(".row", viewTag(clip.view), simulatedTag(clip.simulated), clip.time_in_doubt && tag("time in doubt", "warn"));
+export const clipTags = (clip) => h(".row", viewTag(clip.view), clip.lower_bound && tag("lower bound", "warn"), simulatedTag(clip.simulated), clip.time_in_doubt && tag("time in doubt", "warn"));
 
 const card = (clip) => h("a.card.stack.tight", { href: clipLink(clip) },
   h(".picture.fixed", clip.thumbnail ? h("img", { src: thumbnail(clip.device, clip.thumbnail), alt: "", loading: "lazy" }) : "No thumbnail"),
   h("h2", clip.start), h("p.soft", `${clip.device}/${clip.camera}`), clipTags(clip),
-  facts([["MaxN", number(clip.max_n)], ["MeanCount", number(clip.mean_count)], ["Observed", `${minutes(clip.observed_s)} min`]]));
+  facts([["MaxN", counted(clip.max_n, clip.lower_bound)], ["MeanCount", counted(clip.mean_count, clip.lower_bound)], ["Observed", `${minutes(clip.observed_s)} min`]]));
 
 export default (page) => follow(
   (parameters) => api(`/clips?${changed(filtersOf(parameters), { skip: parameters.get("skip") })}`),

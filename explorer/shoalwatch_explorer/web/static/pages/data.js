@@ -4,7 +4,7 @@ import { chips, filtersOf } from "../filters.js";
 
 const TABLES = {
   counts: "MaxN, MeanCount and tracks for each clip and species", clips: "Each clip, with its effort and the state of its view",
-  tracks: "Each track, with the machine's answer and any verdict", windows: "Each 10 s, with a tank's metrics",
+  tracks: "Each track, with the machine's answer and any verdict", windows: "Each 10 s, with the metrics of a tank or a dense school",
   events: "Each behaviour event, with its clip's rate per fish-minute",
   verdicts: "What people said that tracks were", alerts: "Each alert, and who answered", outages: "When cameras gave no frames",
 };

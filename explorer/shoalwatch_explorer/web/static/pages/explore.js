@@ -1,6 +1,6 @@
 import { api, changed, follow, go } from "../api.js";
-import { draw, line } from "../charts.js";
-import { checkbox, choice, empty, facts, field, h, number, show, simulatedTag, swatch, table } from "../dom.js";
+import { draw, line, withLowerBounds } from "../charts.js";
+import { LOWER_BOUND, checkbox, choice, counted, empty, facts, field, h, number, show, simulatedTag, swatch, table } from "../dom.js";
 import { DAYS, chips, described, filtersOf, inWords } from "../filters.js";
 
 const METRICS = {
@@ -15,6 +15,8 @@ const FACETS = {
 const UPRIGHT = ["hour", "week", "day", "year"];
 const SINGLE = ["species", "certainty", "analysis"]; // Their figures cannot be summed, so compare them by pinning.
 
+// Unseen fish can move diversity either way, so it has no lower bound.
+const isLowerBound = (metric, lowerBoundClips) => metric !== "diversity" && lowerBoundClips > 0;
 const optionsOf = (parameters) => ({ metric: parameters.get("metric") ?? "mean_count", by: parameters.get("by") ?? "date" });
 
 const load = (parameters) => Promise.all([parameters, ...parameters.getAll("pin")].map((filters, index) =>
@@ -26,14 +28,15 @@ function facet(name, bars, parameters, analyses) {
   const button = (bar, index) => {
     const key = String(bar.key), pressed = chosen.includes(key), words = inWords(name, key);
     const next = pressed ? chosen.filter((other) => other !== key) : SINGLE.includes(name) ? key : [...chosen, key];
-    const figure = bar.value == null ? "nothing observed" : `${number(bar.value)}, from ${number(bar.observed_h)} h observed in ${number(bar.clips)} clips`;
+    const value = counted(bar.value, isLowerBound(optionsOf(parameters).metric, bar.lower_bound_clips));
+    const figure = bar.value == null ? "nothing observed" : `${value}, from ${number(bar.observed_h)} h observed in ${number(bar.clips)} clips`;
     const about = `${words}: ${figure}${name === "analysis" && Object.hasOwn(analyses, key) ? `. ${analyses[key]}` : ""}`;
     const label = name === "day" ? DAYS[key - 1] : upright || ["view", "analysis"].includes(name) ? key : words;
     const mark = (kind, share) => h(`span.${kind}`, { style: `--share:${100 * share}%` });
     return h("button.bar", { "aria-pressed": String(pressed), "aria-label": about, title: about, "data-key": `${name} ${key}`, onclick: () => go({ [name]: next }) },
       h("span.name", (!upright || index % Math.ceil(bars.length / 12) === 0) && label),
       h("span.marks", mark("value", (bar.value ?? 0) / most), !["species", "certainty"].includes(name) && mark("effort", bar.observed_h / longest)),
-      h("span.figure", number(bar.value)));
+      h("span.figure", value));
   };
   return h("section.card.stack.tight", { "aria-label": FACETS[name] },
     h(".row", h("h2.grow", FACETS[name]), upright && h("span.soft", `tallest ${number(most)}`)),
@@ -53,14 +56,16 @@ async function plot(element, answers, parameters) {
   const { metric, by } = optionsOf(parameters), { curve } = answers[0];
   const sources = [parameters, ...parameters.getAll("pin")].map((filters, index) => changed(filtersOf(new URLSearchParams(filters)), answers[index].implied));
   const effort = (name, y, color) => ({ name, x: curve.x, y, type: "bar", yaxis: "y2", marker: { color }, hovertemplate: `%{y:.1f} h ${name.toLowerCase()}<extra></extra>` });
-  const curves = answers.map(({ curve: { x, value, observed_h } }, index) => ({
-    ...line(described(sources[index]), x, value, index), customdata: observed_h, hovertemplate: "%{y:.3~f} from %{customdata:.1f} h<extra></extra>",
+  const curves = answers.map(({ curve: { x, value, observed_h, lower_bound_clips } }, index) => ({
+    ...withLowerBounds(line(described(sources[index]), x, value, index), lower_bound_clips.map((clips) => isLowerBound(metric, clips))),
+    customdata: observed_h, hovertemplate: "%{text}%{y:.3~f} from %{customdata:.1f} h<extra></extra>",
   }));
   const ticks = { day: { tickvals: [1, 2, 3, 4, 5, 6, 7], ticktext: DAYS }, hour: { dtick: 2 }, year: { dtick: 1 } }[by] ?? { type: "date" };
   await draw(element, [
     ...curves,
-    effort("Observed", curve.observed_h.map((hours, at) => hours - curve.murky_h[at]), "#8a9aa2"),
+    effort("Observed", curve.observed_h.map((hours, at) => hours - curve.murky_h[at] - curve.night_h[at]), "#8a9aa2"),
     effort("Murky", curve.murky_h, "#e69f00"),
+    ...(curve.night_h.some(Boolean) ? [effort("Night mode", curve.night_h, "#7b6fb0")] : []),
     effort("Could not see", curve.blind_h, "#14262f"),
   ], {
     barmode: "stack", xaxis: { ...ticks, anchor: "y2" }, yaxis2: { title: "Effort (h)", domain: [0, 0.22] },
@@ -99,13 +104,16 @@ export default (page) => {
         h("button.chip", { onclick: () => go({ pin: pins.filter((other) => other !== one) }) }, `${described(new URLSearchParams(one))} ×`))));
     if (results.hidden) return;
     show(totals, facts([
-      ...Object.entries(METRICS).map(([name, title]) => [title.replace(/ \(.*/, ""), number(total[name])]),
+      ...Object.entries(METRICS).map(([name, title]) => [title.replace(/ \(.*/, ""), counted(total[name], isLowerBound(name, total.lower_bound_clips))]),
       ["Observed", `${number(total.observed_h)} h`], ["Clips", number(total.clips)],
-    ], "large"));
+    ], "large"),
+    total.lower_bound_clips > 0 && h("p.soft", `${LOWER_BOUND} That was so in ${number(total.lower_bound_clips)} of these clips.`),
+    curve.night_h.some(Boolean) && !filters.has("view") && h("p.soft", "Some of these clips were filmed in night mode, which shows fish differently. Choose a state of the view to keep them apart."));
     show(facets, Object.keys(FACETS).map((name) => facet(name, answer.facets[name], parameters, analyses)));
-    asTable.ontoggle = () => show(rows, asTable.open && table([AXES[by], METRICS[metric], "Observed (h)", "Of that murky (h)", "Could not see (h)", "Clips"],
+    asTable.ontoggle = () => show(rows, asTable.open && table([AXES[by], METRICS[metric], "Observed (h)", "Of that murky (h)", "In night mode (h)", "Could not see (h)", "Clips"],
       curve.x.map((x, at) => [h("a", { href: clipsAt(changed(filters, answer.implied), by, x) }, by === "day" ? DAYS[x - 1] : x),
-        ...["value", "observed_h", "murky_h", "blind_h", "clips"].map((name) => number(curve[name][at]))])));
+        counted(curve.value[at], isLowerBound(metric, curve.lower_bound_clips[at])),
+        ...["observed_h", "murky_h", "night_h", "blind_h", "clips"].map((name) => number(curve[name][at]))])));
     asTable.ontoggle();
     await plot(chart, answers, parameters);
   });

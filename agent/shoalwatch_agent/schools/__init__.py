@@ -1,0 +1,1 @@
+"""Schools too dense to count: telling one, and measuring how it swims."""
