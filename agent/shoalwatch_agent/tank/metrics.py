@@ -130,7 +130,10 @@ class TankMeter:
         In a dense `school`, most neighbours and much of each body are hidden, so spacing and lengths are left out.
         """
         if not window.presences:
-            return {"motionless": 0} if window.observed_s.any() else {}, np.zeros((MAP_CELLS, MAP_CELLS))
+            no_cells = np.zeros((MAP_CELLS, MAP_CELLS))
+            if school:
+                return {"polarisation": school.alignment}, no_cells
+            return {"motionless": 0} if window.observed_s.any() else {}, no_cells
         tracks = [_bodies(presence, window.times_s, self._size) for presence in window.presences]
         order = np.argsort(np.concatenate([track.frames for track in tracks]), kind="stable")
         bodies = _Bodies(*(np.concatenate(column)[order] for column in zip(*tracks, strict=True)))
