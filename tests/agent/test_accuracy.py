@@ -5,6 +5,8 @@ import json
 import pytest
 
 import accuracy
+import shoals
+from shoalwatch_agent.tracking.linking import link_boxes
 from support import shoalwatch
 
 FLOORS = {"reef": 0.81, "coast": 0.65, "seagrass": 0.74}
@@ -39,6 +41,12 @@ def test_species_on_crops(data):
     assert (report["ac"] >= 0.98, report["ar"] >= 0.965, report["species_averaged"]) == (True, True, 15)
 
 
-@pytest.mark.parametrize(("fps", "floor"), [(10, 0.93), (5, 0.8)])
+@pytest.mark.parametrize(("fps", "floor"), [(10, 0.96), (5, 0.95)])
 def test_identities_from_boxes_alone(data, tmp_path, fps, floor):
     assert evaluated("tracking", *accuracy.linked(data, tmp_path, fps))["idf1"] >= floor
+
+
+@pytest.mark.parametrize(("sequence", "floor"), [("02", 0.94), ("03", 0.88)])
+def test_identities_through_the_overlaps_of_a_simulated_shoal(data, sequence, floor):
+    files = sorted(data.glob(f"tracks/zebrafish-{sequence}-*.txt"))
+    assert shoals.mean_idf1(files, shoals.CASES["10 fish, 10 fps"], link_boxes) >= floor

@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shoalwatch.simulation.reef import Reef
+from shoalwatch_agent.evaluation.labels import BoxTable
 from shoalwatch_agent.tracking.covariance import covariances, foerstner
+from shoalwatch_agent.tracking.linking import link_boxes
 from shoalwatch_agent.tracking.tracker import Tracker
 from shoalwatch_agent.video.frames import Picture
 
@@ -103,3 +105,16 @@ def test_memory_stays_flat_over_100_000_tracks():
     tracemalloc.stop()
     assert tracker.tracks[-1].number == 100_000
     assert late < early + 100_000
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_linking_with_hindsight_keeps_every_box_once_and_no_track_twice_in_a_frame(seed):
+    random = np.random.default_rng(seed)
+    places = random.uniform(0, 80, (1, 6, 2)) + random.normal(0, 6, (15, 6, 2)).cumsum(0)
+    frames, fish = np.nonzero(random.random((15, 6)) > 0.2)
+    sides = np.hstack([places[frames, fish], random.uniform(20, 30, (len(fish), 2))])
+    blank = np.full(len(fish), "")
+    table = BoxTable(frames + 1, fish, sides, np.ones(len(fish)), blank, blank != "", blank)
+    linked = list(link_boxes(table, 10))
+    assert sorted((frame, *box[:4]) for frame, _, box in linked) == sorted(zip(frames + 1, *sides.T, strict=True))
+    assert len({(frame, track) for frame, track, _ in linked}) == len(linked)

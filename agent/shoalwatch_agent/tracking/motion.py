@@ -19,13 +19,13 @@ _TAIL = 4.0
 _NEW_FISH = -8.0  # Log density of an unrelated box, per square body length and unit of log size.
 
 
-@kernel("float64[:, ::1](float64[:, ::1], float64[:, ::1], float64, float64)")
-def link_evidence(states: Floats, boxes: Boxes, time_s: float, pace: float) -> Floats:
+@kernel("float64[:, ::1](float64[:, ::1], float64[:, ::1], float64, float64, float64)")
+def link_evidence(states: Floats, boxes: Boxes, time_s: float, pace: float, newcomer_odds: float) -> Floats:
     """For each track and box, the log odds of being one fish rather than two.
 
     A fish glides on and slows down. The search area around that point grows with the time for which the fish has
     been missing, with its speed, and with `pace`, the usual speed on this camera in body lengths per second. Errors
-    follow Student's t, because fish dart.
+    follow Student's t, because fish dart. `newcomer_odds` is the log of how much more often than usual new fish come.
     """
     evidence = np.full((len(states), len(boxes)), UNRELATED)
     for track in range(len(states)):
@@ -37,6 +37,7 @@ def link_evidence(states: Floats, boxes: Boxes, time_s: float, pace: float) -> F
         spread = np.hypot(_JITTER, min(wander * elapsed, 0.3 * np.sqrt(wander * elapsed) + 0.2))
         growth = 0.1 + 0.6 * np.sqrt(min(pace * elapsed, 1.0))
         prior = -np.log(spread * growth) * 2 - 3.7 - _NEW_FISH - 1.2 * np.log1p(misses) - 0.7 * (hits == 1)
+        prior -= newcomer_odds
         for box in range(len(boxes)):
             dx = boxes[box, 0] + boxes[box, 2] / 2 - x - vx * glide
             dy = boxes[box, 1] + boxes[box, 3] / 2 - y - vy * glide

@@ -1,5 +1,7 @@
 """Following every fish, with one global assignment of boxes to tracks for each look."""
 
+import math
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
@@ -16,6 +18,10 @@ _USUAL_DISTANCE = 2.2  # Förstner's. Two looks at one fish are mostly nearer th
 _APPEARANCE_WEIGHT = 2.0
 _BEYOND_DOUBT = 0.97
 _LARGEST_PIXELS = 1e7
+_USUAL_TURNOVER = 0.01  # Fish that arrive, for each box. It is what `motion` takes for granted.
+_TURNOVER_LOG_ODDS = (-1.0, 1.5)
+_TURNOVER_BOXES = 200
+_ARRIVED_BOXES = 3  # A shorter track may be a speck.
 
 
 class Tracker:
@@ -25,11 +31,12 @@ class Tracker:
         self.tracks: list[Track] = []
         self.pace = 2.0
         """The usual speed here, in body lengths per second. Learning it absorbs a misstated frame rate."""
+        self._turnover = _USUAL_TURNOVER
         self._missing_s = missing_s
         self._start_certainty = start_certainty
         self._states = np.zeros((0, motion.STATE))
         self._appearances = self._describe(np.zeros((0, 5)), None)
-        self._started = 0
+        self._started = self._looks = 0
 
     def update(self, time_s: float, boxes: Boxes, picture: Picture | None = None) -> list[Track]:
         """Link rows of left, top, width, height, certainty, and return the tracks that gained one.
@@ -51,6 +58,7 @@ class Tracker:
                 self._started += count
                 self._states = np.concatenate([self._states, np.zeros((count, motion.STATE))])
                 self._appearances = np.concatenate([self._appearances, looks[new]])
+        self._learn_turnover(rows)
         missed = (self._states[rows, motion.MISSES] > 0).tolist()
         self.pace = motion.follow(self._states, boxes, rows, found, time_s, self.pace)
         seen = [self.tracks[row] for row in rows.tolist()]
@@ -61,11 +69,21 @@ class Tracker:
     def forget(self) -> None:
         self._drop_lost(np.inf)
 
+    def _learn_turnover(self, rows: Floats) -> None:
+        """Where fish keep coming and going, as in a pen, a box that fits a track poorly is likely another fish. In a
+        tank it is likely the same one, darting."""
+        arrived = np.count_nonzero(self._states[rows, motion.HITS] == _ARRIVED_BOXES - 1)
+        if self._looks >= _ARRIVED_BOXES:  # Those before were there from the start.
+            self._turnover += (arrived - self._turnover * len(rows)) / (_TURNOVER_BOXES + len(rows))
+        self._looks += 1
+
     def _describe(self, boxes: Boxes, picture: Picture | None) -> Floats:
         return covariances(*picture, boxes) if picture else np.tile(np.eye(FEATURES), (len(boxes), 1, 1))
 
     def _link(self, time_s: float, boxes: Boxes, looks: Floats, picture: Picture | None) -> Links:
-        evidence = motion.link_evidence(self._states, boxes, time_s, self.pace)
+        least, most = _TURNOVER_LOG_ODDS
+        newcomer_odds = min(max(math.log(self._turnover / _USUAL_TURNOVER + 1e-9), least), most)
+        evidence = motion.link_evidence(self._states, boxes, time_s, self.pace, newcomer_odds)
         links = assign(evidence)
         if not picture or links[2].min(initial=1) >= _BEYOND_DOUBT:
             return links
