@@ -1,5 +1,6 @@
 PYTHON ?= python3
 PEER ?= $(SHOALWATCH_DATA)/../baseline.py
+CONDITIONS ?= $(SHOALWATCH_DATA)/../conditions.py
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
@@ -27,6 +28,12 @@ benchmark: .venv/train build/peer/ready build/contrib/ready
 	$(BIN)/python benchmarks/methods.py build/contrib
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/tanks.py
+	$(BIN)/python benchmarks/farms.py
+	$(BIN)/python benchmarks/schools.py
+	$(BIN)/python benchmarks/shoals.py
+	$(BIN)/python benchmarks/stills.py
+	$(BIN)/python benchmarks/adapting.py
+	$(BIN)/python benchmarks/conditions.py "$(CONDITIONS)"
 	$(BIN)/python benchmarks/welfare.py
 	$(BIN)/python benchmarks/link.py
 	$(BIN)/python benchmarks/unattended.py
@@ -47,16 +54,21 @@ build/contrib/ready: | .venv/dev
 	$(PIP) --no-deps --upgrade --target build/contrib opencv-contrib-python-headless
 	touch $@
 
-models: build/models/detector build/models/species build/models/adaboost.json
+models: build/models/large build/models/detector build/models/species build/models/adaboost.json
 
 build/models/adaboost.json: | .venv/dev
 	mkdir -p $(@D)
 	$(BIN)/python -m shoalwatch_training.boosting "$(SHOALWATCH_DATA)/seagrass/train" >$@
 
+FISH := "$(SHOALWATCH_DATA)/coast/train" \
+	$(foreach set,aquarium basin observatory,"$(SHOALWATCH_DATA)/stills/train/$(set).zip") \
+	$(foreach set,reef/train seagrass/train behaviour,--partly-labelled "$(SHOALWATCH_DATA)/$(set)")
+
+build/models/large: | .venv/train
+	$(BIN)/shoalwatch train large $(FISH) --scenes 12000 --notes models/notes/detector.md --out $@
+
 build/models/detector: | .venv/train
-	$(BIN)/shoalwatch train detector "$(SHOALWATCH_DATA)/coast/train" \
-		--partly-labelled "$(SHOALWATCH_DATA)/reef/train" --partly-labelled "$(SHOALWATCH_DATA)/seagrass/train" \
-		--steps 50000 --notes models/notes/detector.md --out $@
+	$(BIN)/shoalwatch train detector $(FISH) --general --steps 60000 --version 2 --notes models/notes/detector.md --out $@
 
 build/models/species: | .venv/train
 	$(BIN)/shoalwatch train species "$(SHOALWATCH_DATA)/species/train.zip" "$(SHOALWATCH_DATA)/reef/train" \

@@ -18,9 +18,9 @@ def detector_for(
     network: FishNetwork | None,
     keypoints: KeypointModel | None,
     boxes: BoxTable | None,
-) -> Detector | TankDetector | GivenBoxes:
+) -> Detector | GivenBoxes:
     if boxes:
         return GivenBoxes(opening, boxes, camera.tracking.missing_s)
     if camera.profile == "tank":
-        return TankDetector(opening, camera.tank, keypoints)
+        return TankDetector(opening, camera, network, keypoints)
     return Detector(opening, camera.detection.background, network)

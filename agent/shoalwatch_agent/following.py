@@ -6,7 +6,6 @@ from shoalwatch_agent.behaviour.watch import BehaviourWatch
 from shoalwatch_agent.detection.detector import Detector
 from shoalwatch_agent.detection.masks import Masks
 from shoalwatch_agent.settings import MOST_FISH, CameraSettings
-from shoalwatch_agent.tank.detector import TankDetector
 from shoalwatch_agent.tracking.camshift import CamshiftTracker
 from shoalwatch_agent.tracking.given import GivenBoxes
 from shoalwatch_agent.tracking.track import Track
@@ -14,7 +13,7 @@ from shoalwatch_agent.tracking.tracker import Tracker
 from shoalwatch_agent.video.frames import Frame
 from shoalwatch_agent.view.mending import Take
 
-AnyDetector = Detector | TankDetector | GivenBoxes
+AnyDetector = Detector | GivenBoxes
 
 _TRACKERS = {"covariance": Tracker, "camshift": CamshiftTracker}
 _LINKING_SHARE, _STARTING_SHARE = 0.25, 0.4  # Of the least certainty: a faint box may continue a track, not start one.
@@ -72,15 +71,15 @@ class Follower:
             behaviour.saw(seen, detector.scenery.picture)
         return seen
 
-    def _is_due(self, detector: Detector | TankDetector, next_s: float) -> bool:
+    def _is_due(self, detector: Detector, next_s: float) -> bool:
         if detector.is_due(next_s, self._tracker):
             return True
         return bool(self._behaviour and self._tracker.tracks and self._behaviour.is_due(next_s))
 
-    def _look(self, detector: Detector | TankDetector, frame: Frame) -> list[Track]:
+    def _look(self, detector: Detector, frame: Frame) -> list[Track]:
         boxes = self._masks.outside(detector.look(frame))
         boxes = boxes[boxes[:, 4] >= _LINKING_SHARE * self._least]
-        self.crowded = int((boxes[:, 4] >= self._least).sum()) > MOST_FISH
+        self.crowded = detector.crowded or int((boxes[:, 4] >= self._least).sum()) > MOST_FISH
         if len(boxes) > MOST_FISH:
             boxes = boxes[(-boxes[:, 4]).argsort()[:MOST_FISH]]
         seen = self._tracker.update(frame.time_s, boxes, frame.picture)

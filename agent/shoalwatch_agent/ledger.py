@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from itertools import takewhile
 
 from shoalwatch_agent.behaviour.watch import BehaviourWatch
 from shoalwatch_agent.clips import ClipBoxes, ClipBuilder
+from shoalwatch_agent.company import ALONE, IN_A_SCHOOL, IN_A_TANK, IN_COMPANY, PLAIN_CERTAINTY, enough_certainty
 from shoalwatch_agent.detection.masks import Masks
 from shoalwatch_agent.gallery import Gallery
 from shoalwatch_agent.origin import Origin
@@ -18,9 +20,9 @@ from shoalwatch_agent.video.frames import Picture
 from shoalwatch_agent.view import PERSISTS_S
 from shoalwatch_agent.welfare.lookout import Lookout
 from shoalwatch_agent.windows import ClosedWindow, FrameNote, close_window
-from shoalwatch_sync.records import Alert, TankMetrics
+from shoalwatch_sync.records import Alert, SchoolMetrics, TankMetrics
 
-_PLAIN_CERTAINTY, _COMPANY_ODDS, _COMPANY_S = 0.8, 1.8, 30.0
+_COMPANY_S = 30.0
 _CHECKPOINT_S = 20
 _LAG_S = PERSISTS_S
 """A window closes this long after its end. By then its view is settled, and a missing fish is back or lost."""
@@ -77,11 +79,9 @@ class Ledger:
             yield from self._close()
 
     def _close(self) -> Iterator[Alert | ClipBoxes]:
-        window, clip_s, voter = self._next_window(), self._camera.clip_s, self._voter
+        clip_s, voter = self._camera.clip_s, self._voter
+        window, school = self._next_window()
         clip = self._clip or ClipBuilder(self._origin, window.index * WINDOW_S // clip_s * clip_s, self._keep_boxes)
-        school = self._schools.measure(window)
-        if school:
-            window = window.as_crowded()
         record = window.as_record(clip.offset_s, is_last=not self._notes).model_copy(update={"school": school})
         if self._meter:
             metrics, cells = self._meter.measure(window, school)
@@ -113,25 +113,29 @@ class Ledger:
             yield gallery.illustrated(result) if gallery and ends else result
         self._forget_before(end_s)
 
-    def _next_window(self) -> ClosedWindow:
+    def _next_window(self) -> tuple[ClosedWindow, SchoolMetrics | None]:
         index = _window_of(self._notes[0])
         notes = list(takewhile(lambda note: _window_of(note) == index, self._notes))
         del self._notes[: len(notes)]
         self._steps_s = [*self._steps_s, *(note.step_s for note in notes if note.step_s < float("inf"))][-15:]
         steps_s = sorted(self._steps_s) or [1 / (self._camera.fps or 25)]
-        least = self._least_certainty(notes[-1].time_s)
-        confirmed = [track for track in self._tracks.values() if track.confirmed(least)]
-        return close_window(
-            index, notes, confirmed, steps_s[(len(steps_s) - 1) // 2], self._camera.tank.fish, self._given
-        )
+        step_s = steps_s[(len(steps_s) - 1) // 2]
+
+        def closed(least_certainty: float, steady: bool) -> ClosedWindow:
+            confirmed = [track for track in self._tracks.values() if track.confirmed(least_certainty)]
+            return close_window(index, notes, confirmed, step_s, self._camera.tank.fish, self._given, steady)
+
+        window = closed(self._least_certainty(notes[-1].time_s), steady=self._meter is not None)
+        # In a school a faint track is nearly always a fish, and their number is anything but steady.
+        fuller = cache(partial(closed, enough_certainty(self._camera.tracking.least_certainty, IN_A_SCHOOL), False))
+        school = self._schools.measure(window, fuller)
+        return fuller().as_crowded() if school else window, school
 
     def _least_certainty(self, time_s: float) -> float:
-        """A faint track is likelier to be a fish where a plain one has just been, and weed where none has."""
-        if any(track.confirmed(_PLAIN_CERTAINTY) for track in self._tracks.values()):
+        if any(track.confirmed(PLAIN_CERTAINTY) for track in self._tracks.values()):
             self._company_s = time_s
-        odds = _COMPANY_ODDS if time_s - self._company_s < _COMPANY_S else 1 / _COMPANY_ODDS
-        least = self._camera.tracking.least_certainty
-        return least / (least + (1 - least) * odds)
+        odds = IN_COMPANY if time_s - self._company_s < _COMPANY_S else ALONE
+        return enough_certainty(self._camera.tracking.least_certainty, IN_A_TANK if self._meter else odds)
 
     def _forget_before(self, end_s: float) -> None:
         self._tracks = {number: track for number, track in self._tracks.items() if track.times_s[-1] >= end_s - _LAG_S}

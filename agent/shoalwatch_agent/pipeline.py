@@ -33,7 +33,7 @@ from shoalwatch_agent.view import Sample
 from shoalwatch_agent.viewer import FileOrigin, Viewer
 from shoalwatch_agent.welfare.lookout import Lookout
 from shoalwatch_agent.windows import FrameNote
-from shoalwatch_models.bundle import SHIPPED
+from shoalwatch_models.bundle import SHIPPED, AnyManifest, read_manifest
 from shoalwatch_sync.records import Alert, Clip
 
 
@@ -70,7 +70,9 @@ class Pipeline:
             )
             if model
         ]
-        manifests = [model.manifest for model in self.models]
+        manifests: list[AnyManifest] = [model.manifest for model in self.models]
+        if self._network:
+            manifests.append(read_manifest(SHIPPED / "large"))
         self.analysis = analysis_of(camera, site, manifests, simulated, boxes)
         self.deployment = deployment_of(camera, site, simulated)
 

@@ -69,8 +69,6 @@ class CameraSettings(Section):
     def _fits_the_profile(self) -> Self:
         if self.profile == "reef" and self.tank != TankSettings():
             raise ValueError('the tank settings need profile = "tank"')
-        if self.profile == "tank" and self.detection.model:
-            raise ValueError("a tank finds fish by their outlines, and takes no detection.model")
         return self
 
     def result_changing(self) -> dict[str, Any]:
@@ -91,7 +89,7 @@ class CameraSettings(Section):
 
     @property
     def uses_network(self) -> bool:
-        return self.profile == "reef" and self.detection.method == "network"
+        return self.detection.method == "network"
 
     @property
     def names_species(self) -> bool:

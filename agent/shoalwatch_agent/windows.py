@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from shoalwatch_agent.arrays import Boxes, Floats
 from shoalwatch_agent.settings import WINDOW_S
-from shoalwatch_agent.tracking.doubles import find_doubles
+from shoalwatch_agent.tracking.roll_call import reported
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.view import Sample, summarise
 from shoalwatch_sync.records import View, Window
@@ -107,10 +107,12 @@ def close_window(
     usual_step_s: float,
     stock: int | None,
     given: bool = False,
+    steady: bool = False,
 ) -> ClosedWindow:
     """`usual_step_s` serves when the window has too few frames to tell its own frame rate.
 
-    Where the boxes are `given`, someone could see the fish, whatever the state of the view.
+    Where the boxes are `given`, someone could see the fish, whatever the state of the view. In a tank, the number of
+    fish in view is `steady`.
     """
     columns: list[NDArray[Any]] = [np.array(column) for column in list(zip(*notes, strict=True))[:-1]]
     numbers, times_s, steps_s, scales, activity, damaged, crowded, skipped = columns
@@ -140,22 +142,20 @@ def close_window(
         int(damaged.sum()),
         float(activity[stirring].mean()) if stirring.any() else None,
         list({id(note.sample): note.sample for note in notes}.values()),
-        list(_presences(tracks, times_s, sees, stock)),
+        list(_presences(tracks, times_s, sees, steady, stock)),
     )
     return window.as_crowded() if (crowded & sees).any() else window
 
 
-def _presences(tracks: Sequence[Track], times_s: Floats, sees: Floats, stock: int | None) -> Iterator[Presence]:
+def _presences(
+    tracks: Sequence[Track], times_s: Floats, sees: Floats, steady: bool, stock: int | None
+) -> Iterator[Presence]:
     if not tracks:
         return
     positions = [track.positions(times_s) for track in tracks]
     frames, boxes, missing = map(np.concatenate, zip(*positions, strict=True))
-    kept, order = sees[frames], np.argsort(frames, kind="stable")
-    if not tracks[0].given:
-        kept[order] &= ~find_doubles(frames[order], boxes[order], missing[order])
-    if stock:  # Where more are seen than the tank holds, the filled-in and least certain boxes go.
-        order = np.lexsort((missing - boxes[:, 4], ~kept, frames))
-        kept[order] &= np.arange(len(order)) - frames[order].searchsorted(frames[order]) < stock
+    kept = sees[frames]
+    kept[kept] = reported(frames[kept], boxes[kept], missing[kept], times_s, steady and not tracks[0].given, stock)
     end = 0
     for track, (own, _, _) in zip(tracks, positions, strict=True):
         rows = end + np.flatnonzero(kept[end : end + len(own)])

@@ -13,7 +13,7 @@ from shoalwatch.console import report
 from shoalwatch_sync.errors import InputError, missing_extra
 from shoalwatch_sync.logs import Redacting
 
-_COMMANDS = "demo analyse reprocess track home-range collector explorer export"
+_COMMANDS = "demo analyse reprocess track adapt home-range collector explorer export"
 _GROUPS = "agent alerts fleet master users study train evaluate"
 
 

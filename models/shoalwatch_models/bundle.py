@@ -53,6 +53,15 @@ class DetectorManifest(_Manifest):
     preprocessing: DetectorPreprocessing = DetectorPreprocessing()
     calibration: tuple[float, float] = (1.0, 0.0)
     """Slope and offset that turn the network's logit into the logit of a box being right."""
+    profiles: tuple[Literal["reef", "tank"], ...] = ("reef",)
+    """The cameras of a device that take it up when it is pushed there."""
+
+
+class LargeManifest(_Manifest):
+    """The model takes one RGB picture whose sides are multiples of 14, and proposes a box at every seventh pixel."""
+
+    task: Literal["large"] = "large"
+    calibration: tuple[float, float] = (1.0, 0.0)
 
 
 class _Crop(_Part):
@@ -111,8 +120,8 @@ class BehaviourManifest(_Manifest):
         return self
 
 
-AnyManifest = DetectorManifest | SpeciesManifest | KeypointsManifest | BehaviourManifest
-Manifest = TypeVar("Manifest", DetectorManifest, SpeciesManifest, KeypointsManifest, BehaviourManifest)
+AnyManifest = DetectorManifest | LargeManifest | SpeciesManifest | KeypointsManifest | BehaviourManifest
+Manifest = TypeVar("Manifest", DetectorManifest, LargeManifest, SpeciesManifest, KeypointsManifest, BehaviourManifest)
 _ANY_MANIFEST: TypeAdapter[AnyManifest] = TypeAdapter(Annotated[AnyManifest, Field(discriminator="task")])
 
 
@@ -159,6 +168,8 @@ def load_bundle(folder: Path, kind: type[Manifest]) -> tuple[Manifest, Network]:
     elif isinstance(manifest, BehaviourManifest):
         channels = sum(BEHAVIOUR_CHANNELS[name] for name in manifest.inputs)
         given, wanted, promise = (1, BEHAVIOUR_SIZE, BEHAVIOUR_SIZE, channels), (1, 1), "names one behaviour"
+    elif isinstance(manifest, LargeManifest):
+        given, wanted, promise = (1, 28, 28, 3), (1, 4, 4, 5), "describes a large model"
     else:
         given, wanted, promise = (1, 16, 16, 64), (1, 8, 8, 5), "describes a detector"
     try:

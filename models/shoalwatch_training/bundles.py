@@ -21,6 +21,8 @@ def write_bundle(folder: Path, model: bytes, kind: type[Manifest], card: str, **
     manifest = kind(name=folder.resolve().name, sha256=hashlib.sha256(model).hexdigest(), **fields)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MODEL).write_bytes(model)
-    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
+    # A device on 0.1.0 refuses a manifest with this field, and can use a detector only on a reef.
+    unsaid = {"profiles"} if fields.get("profiles") == ["reef"] else None
+    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2, exclude=unsaid) + "\n", "utf-8")
     (folder / CARD).write_text(f"# {manifest.name} {manifest.version}\n\n{card.strip()}\n", "utf-8")
     load_bundle(folder, kind)

@@ -4,7 +4,8 @@ import copy
 import logging
 import tempfile
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,31 @@ import onnx
 import torch
 
 from shoalwatch_agent.arrays import Pixels
-from shoalwatch_training.networks import BehaviourNet, DetectorNet, KeypointNet, SpeciesNet
+from shoalwatch_training.detector.network import DetectorNet
+from shoalwatch_training.networks import BehaviourNet, KeypointNet, SpeciesNet
+
+
+@contextmanager
+def _exported(model: torch.nn.Module, example: torch.Tensor, free_axes: Iterable[int]) -> Iterator[tuple[Path, Path]]:
+    """The model's file in floats, and a place for its quantised form. The exporter's advice is not for our users."""
+    logging.disable(logging.WARNING)
+    try:
+        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"), torch.no_grad():
+            exact = Path(folder, "float.onnx")
+            axes = {"pixels": {axis: f"axis{axis}" for axis in free_axes}}
+            torch.onnx.export(model, (example,), exact, input_names=["pixels"], dynamic_axes=axes, dynamo=False)
+            yield exact, Path(folder, "int8.onnx")
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def transformer_to_onnx(model: torch.nn.Module, sample: Pixels) -> bytes:
+    """For one picture of any size. A transformer's ranges vary with the picture, so they are found as it runs."""
+    from onnxruntime import quantization
+
+    with _exported(model.eval(), torch.from_numpy(sample), free_axes=(1, 2)) as (exact, small):
+        quantization.quantize_dynamic(exact, small, ["MatMul"], per_channel=True, reduce_range=True)
+        return small.read_bytes()
 
 
 def to_onnx(
@@ -30,32 +55,24 @@ def to_onnx(
         def get_next(self) -> dict[str, Any] | None:
             return next(feeds, None)
 
-    logging.disable(logging.WARNING)
-    try:
-        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-            exact, small = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
-            axes = {"pixels": {axis: f"axis{axis}" for axis in free_axes}}
-            example = (torch.from_numpy(samples[0]).float(),)
-            torch.onnx.export(model, example, exact, input_names=["pixels"], dynamic_axes=axes, dynamo=False)
-            graph = onnx.load(exact).graph
-            first = next(node.output[0] for node in graph.node if "pixels" in node.input)
-            last = [node for node in graph.node if node.op_type in ("Conv", "Gemm")][-1]
-            as_is = [{"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}]
-            quantization.quantize_static(
-                exact,
-                small,
-                Samples(),
-                op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool", "Resize"],
-                nodes_to_exclude=[last.name],
-                per_channel=True,
-                reduce_range=True,  # 7-bit weights cannot saturate on processors without VNNI.
-                activation_type=quantization.QuantType.QUInt8,
-                weight_type=quantization.QuantType.QInt8,
-                extra_options={"TensorQuantOverrides": {first: as_is}, "CalibMovingAverage": True},
-            )
-            quantised = onnx.load(small)
-    finally:
-        logging.disable(logging.NOTSET)
+    with _exported(model, torch.from_numpy(samples[0]).float(), free_axes) as (exact, small):
+        graph = onnx.load(exact).graph
+        first = next(node.output[0] for node in graph.node if "pixels" in node.input)
+        last = [node for node in graph.node if node.op_type in ("Conv", "Gemm")][-1]
+        as_is = [{"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}]
+        quantization.quantize_static(
+            exact,
+            small,
+            Samples(),
+            op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool", "Resize"],
+            nodes_to_exclude=[last.name],
+            per_channel=True,
+            reduce_range=True,  # 7-bit weights cannot saturate on processors without VNNI.
+            activation_type=quantization.QuantType.QUInt8,
+            weight_type=quantization.QuantType.QInt8,
+            extra_options={"TensorQuantOverrides": {first: as_is}, "CalibMovingAverage": True},
+        )
+        quantised = onnx.load(small)
     _take_bytes(quantised.graph, first)
     return bytes(quantised.SerializeToString())
 

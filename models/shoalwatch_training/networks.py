@@ -3,8 +3,6 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shoalwatch_agent.detection.features import CHANNELS
-
 
 class Stem(nn.Module):
     """A first convolution with the input's scaling, which `fold` moves into the weights for export."""
@@ -15,9 +13,12 @@ class Stem(nn.Module):
         self._scaling: tuple[float, float] | None = centre, scale
 
     def forward(self, pixels: Tensor) -> Tensor:
+        return self.from_planes(pixels.permute(0, 3, 1, 2))
+
+    def from_planes(self, planes: Tensor) -> Tensor:
         if self._scaling:
-            pixels = (pixels.float() - self._scaling[0]).mul_(1 / self._scaling[1])
-        return functional.relu(self.bn(self.conv(pixels.permute(0, 3, 1, 2))))
+            planes = (planes.float() - self._scaling[0]).mul_(1 / self._scaling[1])
+        return functional.relu(self.bn(self.conv(planes)))
 
     def fold(self) -> None:
         """Exact when the convolution has no padding or the centre is zero."""
@@ -28,12 +29,21 @@ class Stem(nn.Module):
         self._scaling = None
 
 
-def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+def layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False), nn.BatchNorm2d(outputs))
 
 
-def _active(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-    return _layer(inputs, outputs, kernel, stride).append(nn.ReLU(inplace=True))
+def active(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    return layer(inputs, outputs, kernel, stride).append(nn.ReLU(inplace=True))
+
+
+def box_layer(inputs: int) -> nn.Conv2d:
+    """Each cell's logit, dx, dy, log width and log height. It starts by seeing almost no fish."""
+    out = nn.Conv2d(inputs, 5, 1)
+    assert out.bias is not None
+    out.weight.data *= 0.1
+    out.bias.data.zero_()[0] = -4.5
+    return out
 
 
 class Block(nn.Module):
@@ -41,40 +51,12 @@ class Block(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
         super().__init__()
-        self.conv1, self.bn1 = _layer(inputs, outputs, stride=stride)
-        self.conv2, self.bn2 = _layer(outputs, outputs)
-        self.downsample = _layer(inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
+        self.conv1, self.bn1 = layer(inputs, outputs, stride=stride)
+        self.conv2, self.bn2 = layer(outputs, outputs)
+        self.downsample = layer(inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
 
     def forward(self, x: Tensor) -> Tensor:
         return functional.relu(self.bn2(self.conv2(functional.relu(self.bn1(self.conv1(x))))) + self.downsample(x))
-
-
-def _down_and_up(net: "DetectorNet | KeypointNet", pixels: Tensor) -> Tensor:
-    fine = net.fine(net.stem(pixels))
-    middle = net.middle(fine)
-    middle = net.merge(middle + functional.interpolate(net.coarse(middle), scale_factor=2.0))
-    maps: Tensor = net.out(net.head(fine + functional.interpolate(middle, scale_factor=2.0)))
-    return maps
-
-
-class DetectorNet(nn.Module):
-    """Down to stride 32 for large fish and back up to stride 8, in plain convolutions, which run fastest in int8."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.stem = Stem(nn.Conv2d(CHANNELS, 32, 1, bias=False), centre=128, scale=64)
-        self.fine = nn.Sequential(_active(32, 48, stride=2), _active(48, 48))
-        self.middle = nn.Sequential(_active(48, 64, stride=2), Block(64, 64))
-        self.coarse = nn.Sequential(_active(64, 96, stride=2), Block(96, 96), _active(96, 64, 1))
-        self.merge = nn.Sequential(_active(64, 64), _active(64, 48, 1))
-        self.head = _active(48, 48)
-        self.out = nn.Conv2d(48, 5, 1)
-        assert self.out.bias is not None
-        self.out.weight.data *= 0.1
-        self.out.bias.data.zero_()[0] = -4.5
-
-    def forward(self, cells: Tensor) -> Tensor:
-        return _down_and_up(self, cells).permute(0, 2, 3, 1)
 
 
 class KeypointNet(nn.Module):
@@ -83,15 +65,19 @@ class KeypointNet(nn.Module):
     def __init__(self, keypoints: int) -> None:
         super().__init__()
         self.stem = Stem(nn.Conv2d(3, 32, 4, 4, bias=False), centre=128, scale=64)
-        self.fine = _active(32, 32)
-        self.middle = nn.Sequential(_active(32, 64, stride=2), _active(64, 64))
-        self.coarse = nn.Sequential(_active(64, 96, stride=2), Block(96, 96), _active(96, 64))
-        self.merge = nn.Sequential(_active(64, 64), _active(64, 32, 1))
-        self.head = _active(32, 48)
+        self.fine = active(32, 32)
+        self.middle = nn.Sequential(active(32, 64, stride=2), active(64, 64))
+        self.coarse = nn.Sequential(active(64, 96, stride=2), Block(96, 96), active(96, 64))
+        self.merge = nn.Sequential(active(64, 64), active(64, 32, 1))
+        self.head = active(32, 48)
         self.out = nn.Conv2d(48, keypoints, 1)
 
     def forward(self, crops: Tensor) -> Tensor:
-        return _down_and_up(self, crops)
+        fine = self.fine(self.stem(crops))
+        middle = self.middle(fine)
+        middle = self.merge(middle + functional.interpolate(self.coarse(middle), scale_factor=2.0))
+        maps: Tensor = self.out(self.head(fine + functional.interpolate(middle, scale_factor=2.0)))
+        return maps
 
 
 class SpeciesNet(nn.Module):
@@ -118,8 +104,8 @@ class BehaviourNet(nn.Module):
         super().__init__()
         first, second, last = (32, 48, 64) if larger else (24, 32, 48)
         self.stem = Stem(nn.Conv2d(channels, first, 2, 2, bias=False), centre=128, scale=64)
-        top = Block(last, last) if larger else _active(last, last)
-        self.body = nn.Sequential(_active(first, second, stride=2), _active(second, last, stride=2), top)
+        top = Block(last, last) if larger else active(last, last)
+        self.body = nn.Sequential(active(first, second, stride=2), active(second, last, stride=2), top)
         self.out = nn.Linear(last, 1)
 
     def forward(self, images: Tensor) -> Tensor:

@@ -5,9 +5,11 @@ import json
 import pytest
 
 import accuracy
+import farms
+import schools
 import shoals
 from shoalwatch_agent.tracking.linking import link_boxes
-from support import shoalwatch
+from support import shoalwatch, table
 
 FLOORS = {"reef": 0.81, "coast": 0.65, "seagrass": 0.74}
 
@@ -50,3 +52,20 @@ def test_identities_from_boxes_alone(data, tmp_path, fps, floor):
 def test_identities_through_the_overlaps_of_a_simulated_shoal(data, sequence, floor):
     files = sorted(data.glob(f"tracks/zebrafish-{sequence}-*.txt"))
     assert shoals.mean_idf1(files, shoals.CASES["10 fish, 10 fps"], link_boxes) >= floor
+
+
+def test_a_fish_pass_has_fish_in_its_three_clips_and_none_in_those_of_weed(data):
+    for name, max_n in farms.max_n_in_the_fish_pass(data).items():
+        assert (max_n > 0) == name.endswith("fish"), name
+
+
+@pytest.mark.parametrize("profile", schools.PROFILES)
+def test_salmon_are_found_and_followed_from_within_a_pen(data, profile):
+    recall, boxes, idf1 = schools.following(data / "farm/pen-tracked.mp4", profile)
+    assert (recall > 0.6, boxes <= 40, idf1 > 0.6) == (True, True, True)
+
+
+def test_still_pictures_of_fry_are_counted(data, tmp_path):
+    shoalwatch("analyse", data / "stills/val/fry-200-1.jpg", "--profile", "tank", "--out", tmp_path)
+    (row,) = table((tmp_path / "fry-200-1.pictures.csv").read_text())
+    assert int(row["fish"]) == pytest.approx(200, rel=0.15)

@@ -10,6 +10,7 @@ from shoalwatch.simulation.reef import Reef
 from shoalwatch_agent.evaluation.labels import BoxTable
 from shoalwatch_agent.tracking.covariance import covariances, foerstner
 from shoalwatch_agent.tracking.linking import link_boxes
+from shoalwatch_agent.tracking.roll_call import reported
 from shoalwatch_agent.tracking.tracker import Tracker
 from shoalwatch_agent.video.frames import Picture
 
@@ -118,3 +119,23 @@ def test_linking_with_hindsight_keeps_every_box_once_and_no_track_twice_in_a_fra
     linked = list(link_boxes(table, 10))
     assert sorted((frame, *box[:4]) for frame, _, box in linked) == sorted(zip(frames + 1, *sides.T, strict=True))
     assert len({(frame, track) for frame, track, _ in linked}) == len(linked)
+
+
+def counts_reported(rows, steady, stock=None):
+    """`rows` are a first and last frame, a certainty and whether the box is filled in, each at a place of its own."""
+    table = np.array([(f, 50 * k, *rest) for k, (a, b, *rest) in enumerate(rows) for f in range(a, b + 1)])
+    frames = table[:, 0].astype(int)
+    sides = np.column_stack([table[:, 1], np.tile([0, 40, 20], (len(table), 1)), table[:, 2]])
+    return np.bincount(frames[reported(frames, sides, table[:, 3] > 0, np.arange(100) / 10, steady, stock)]).tolist()
+
+
+def test_in_a_tank_doubtful_boxes_only_make_up_the_usual_number():
+    two_fish = [(0, 99, 0.95, False), (0, 39, 0.9, False), (40, 44, 0.9, True), (45, 99, 0.9, False)]
+    doubtful = [(10, 19, 0.6, False), (60, 69, 0.9, True)]
+    assert counts_reported(two_fish + doubtful, steady=True) == [2] * 100
+    assert max(counts_reported(two_fish + doubtful, steady=False)) == 3
+
+
+def test_plain_fish_that_pass_through_a_tanks_view_are_counted_up_to_its_stock():
+    rows = [(0, 99, 0.95, False), *[(50, 54, 0.9, False)] * 4]
+    assert (max(counts_reported(rows, steady=True)), max(counts_reported(rows, steady=True, stock=3))) == (5, 3)

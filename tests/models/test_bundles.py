@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from shoalwatch_models.bundle import SHIPPED, BundleError, DetectorManifest, SpeciesManifest, load_bundle
+from shoalwatch_models.bundle import SHIPPED, BundleError, DetectorManifest, LargeManifest, SpeciesManifest, load_bundle
 
 
 @pytest.fixture
@@ -13,8 +13,8 @@ def bundle(tmp_path):
 
 
 def test_the_shipped_bundles_are_small_and_credit_their_data():
-    assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 10 * 1000**2
-    for name, kind in (("detector", DetectorManifest), ("species", SpeciesManifest)):
+    assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 40 * 1000**2
+    for name, kind in (("detector", DetectorManifest), ("large", LargeManifest), ("species", SpeciesManifest)):
         assert load_bundle(SHIPPED / name, kind)[0].name == name
         assert "LifeCLEF" in (SHIPPED / name / "MODEL_CARD.md").read_text()
 

@@ -121,7 +121,7 @@ def test_a_restored_master_is_sent_only_what_it_missed(mosquitto, outbox, master
 def test_bad_messages_are_set_aside_and_the_rest_flow_on(mosquitto, outbox, master):
     mosquitto.start()
     broker = BrokerSettings(url=mosquitto.url)
-    newer = clip("newer").model_dump_json().replace('"schema":1', '"schema":2')
+    newer = clip("newer").model_dump_json().replace('"schema":1', '"schema":99')
     odd_beat = {"epoch": "e", "batch": "b", "heartbeats": [{"interval_s": "soon"}], "records": [[1, json.loads(newer)]]}
     bad = [b"\xff", random.Random(0).randbytes(2_000_000), zlib.compress(b" " * 10**8), zlib.compress(b"{}")]
     outbox.put([clip()])

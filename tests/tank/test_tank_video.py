@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+import farms
 import tanks
 from shoalwatch.simulation.tank import SETTINGS, Tank
 from shoalwatch_agent.detection.scenery import Scenery
@@ -32,7 +33,7 @@ class TestZebrafish:
 
     def test_still_fish_stay_counted_and_are_reported(self, data, name, fish):
         result = tanks.ending_still(data / "tank" / name, 150)
-        assert result.windows[-2][1].fish == pytest.approx(fish, abs=0.4)
+        assert result.windows[-2][1].fish == pytest.approx(fish, abs=1.1)  # Two of the eight end up overlapping.
         assert [alert.type for alert in result.alerts] == ["motionless-fish"]
 
     def test_the_count_falls_when_fish_are_taken_out(self, data, name, fish):
@@ -47,13 +48,20 @@ def test_activity_tells_feeding_from_normal(data):
     assert tanks.feeding_auc(data / "feeding/aquarium-2.mp4") > 0.9
 
 
-def test_the_round_tank_has_a_believable_count(data):
-    assert 6 < np.median(tanks.Analysed(data / "tank/round-tank.mp4").counts) < 12
+@pytest.mark.parametrize(("name", "most_error"), [("catfish-1.mp4", 0.8), ("catfish-2.mp4", 0.3)])
+def test_catfish_are_counted_whether_they_swim_or_rest(data, name, most_error):
+    assert tanks.Analysed(data / "farm" / name).count_error(farms.CATFISH[name], 0) < most_error
 
 
-@pytest.mark.parametrize("change", [lambda image: image, cv2.bitwise_not], ids=["dark fish", "light fish"])
-def test_metrics_of_a_simulated_tank(change):
-    window = last_window(swimming(20, change=change))
+def test_the_round_tank_has_a_believable_lower_bound(data):
+    result = tanks.Analysed(data / "tank/round-tank.mp4")
+    assert 3 < np.median(result.counts) < 12
+    assert all(window.lower_bound for _, window in result.windows)
+
+
+@pytest.mark.parametrize(("change", "shade"), [(np.copy, None), (cv2.bitwise_not, "light")], ids=["dark", "light"])
+def test_metrics_of_a_simulated_tank(change, shade):
+    window = last_window(swimming(20, change=change), fish_shade=shade)
     assert (window["fish"], window["motionless"]) == (pytest.approx(10, abs=0.1), 0)
     assert window["speed_bl_s"] == pytest.approx(1.2, rel=0.1)
     assert window["length_cm"] == pytest.approx(28 / (0.94 * 320) * 200, rel=0.1)
@@ -117,7 +125,7 @@ def test_a_tank_too_crowded_to_track_still_has_activity():
         return tank.picture()
 
     window = last_window(frames_of(picture, 10))
-    assert (window["view"], window["fish"], window["speed_bl_s"]) == ("crowded", None, None)
+    assert (window["view"], window["lower_bound"]) == ("crowded", True)
     assert window["activity"] > 10
 
 

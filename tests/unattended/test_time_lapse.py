@@ -18,7 +18,7 @@ COUNTS = """
 
 def test_each_picture_counts_once_as_they_come_and_go_and_none_raises_an_alert(site, monkeypatch):
     finder = RedFinder()
-    monkeypatch.setattr(pipeline, "LargeModel", lambda _: finder)
+    monkeypatch.setattr(pipeline, "shipped_large_model", lambda: finder)
     folder = site.folder / "lapse"
     oldest = photograph(folder / "20240601-1000.jpg", 1)
     for clock in ("1100", "1130", "1200"):

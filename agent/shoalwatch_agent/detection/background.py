@@ -13,7 +13,7 @@ from shoalwatch_agent.arrays import Boxes, Pixels, kernel
 from shoalwatch_agent.boxes import region
 from shoalwatch_agent.detection.foreground import BACKGROUND_MODELS
 from shoalwatch_agent.detection.lighting import lighting_change
-from shoalwatch_agent.detection.scenery import SNAPSHOTS, Scenery
+from shoalwatch_agent.detection.scenery import Scenery
 from shoalwatch_agent.detection.vibe import RADIUS
 from shoalwatch_agent.video.frames import Frame
 
@@ -54,8 +54,7 @@ def read_opening(frames: Iterator[Frame]) -> list[Frame]:
 class LivingScenery:
     """Keeps `scenery` up to date as the light, or the whole scene, changes."""
 
-    def __init__(self, opening: Sequence[Frame], rank: int = SNAPSHOTS // 2) -> None:
-        self._rank = rank
+    def __init__(self, opening: Sequence[Frame]) -> None:
         self._recent = deque(opening[:1], maxlen=4)
         self._start(opening, opening[0].time_s)
 
@@ -65,7 +64,7 @@ class LivingScenery:
         self._start([*recent, frame], frame.time_s)
 
     def _start(self, frames: Sequence[Frame], now_s: float) -> None:
-        self.scenery = Scenery([frame.picture for frame in frames], self._rank)
+        self.scenery = Scenery([frame.picture for frame in frames])
         self._snapshot_s = frames[-1].time_s
         self._light_checked_s = self._known_s = now_s
         self._checked_share = 0.0

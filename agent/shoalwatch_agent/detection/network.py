@@ -1,84 +1,64 @@
-"""The learned stage: a small network that turns colour, difference and the mask into boxes with a certainty."""
+"""The edge detector: a small network that finds fish by their looks and their motion together."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 
-from shoalwatch_agent.arrays import Boxes, Floats, Pixels, kernel
+from shoalwatch_agent.arrays import Boxes
 from shoalwatch_agent.detection.features import FeatureEncoder
-from shoalwatch_agent.video.frames import Picture
+from shoalwatch_agent.detection.proposals import least_logit, lengths, merge, proposals_in
+from shoalwatch_agent.detection.sight import Region, Sight
 from shoalwatch_models.bundle import DetectorManifest, load_bundle
 
 STRIDE = 8
-TYPICAL_SIDE = 24.0
-LEAST_SCORE = 0.08
-
-
-@kernel("float64(float64[::1], float64[::1], boolean)")
-def _overlap(a: Floats, b: Floats, of_smaller: bool) -> float:
-    """Shared area over the union, or over the smaller box. Boxes are left, top, right, bottom."""
-    shared = max(min(a[2], b[2]) - max(a[0], b[0]), 0.0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0.0)
-    area_a, area_b = (a[2] - a[0]) * (a[3] - a[1]), (b[2] - b[0]) * (b[3] - b[1])
-    return float(shared / (min(area_a, area_b) if of_smaller else area_a + area_b - shared))
-
-
-@kernel("float64[:, ::1](float32[:, :, ::1], int64, int64, float64, float64)")
-def decode(grid: Floats, width: int, height: int, slope: float, offset: float) -> Boxes:
-    """Boxes and certainties from cells of logit, dx, dy, log width, log height.
-
-    Every cell near a fish's centre proposes a box. The best proposal absorbs those that overlap it, and their
-    weighted mean is tighter than any one of them.
-    """
-    least = np.log(LEAST_SCORE / (1 - LEAST_SCORE))
-    proposals = np.empty((grid.shape[0] * grid.shape[1], 5))
-    count = 0
-    for row in range(grid.shape[0]):
-        for column in range(grid.shape[1]):
-            if grid[row, column, 0] > least:
-                logit, dx, dy, log_width, log_height = grid[row, column]
-                x, y = (column + 0.5 + dx) * STRIDE, (row + 0.5 + dy) * STRIDE
-                across, down = np.exp(log_width) * TYPICAL_SIDE / 2, np.exp(log_height) * TYPICAL_SIDE / 2
-                left, right = max(x - across, 0), min(x + across, width)
-                top, bottom = max(y - down, 0), min(y + down, height)
-                if right - left >= 2 and bottom - top >= 2:
-                    proposals[count] = left, top, right, bottom, np.float64(logit)
-                    count += 1
-    proposals = proposals[:count][np.argsort(-proposals[:count, 4])]
-    taken = np.zeros(count, np.bool_)
-    boxes = np.zeros((count, 5))
-    found = 0
-    for best in range(count):
-        if taken[best]:
-            continue
-        box, total = boxes[found], 0.0
-        for other in range(best, count):
-            if taken[other]:
-                continue
-            overlap = _overlap(proposals[best], proposals[other], False)
-            lesser = proposals[other, 4] < proposals[best, 4] - 0.7
-            taken[other] = overlap > 0.4 or (lesser and _overlap(proposals[best], proposals[other], True) > 0.7)
-            if overlap > 0.55:
-                weight = (1 + np.exp(-proposals[other, 4])) ** -2
-                total += weight
-                for side in range(4):
-                    box[side] += weight * proposals[other, side]
-        box[:4] /= total
-        box[2] -= box[0]
-        box[3] -= box[1]
-        box[4] = 1 / (1 + np.exp(-(slope * proposals[best, 4] + offset)))
-        found += 1
-    return boxes[:found].copy()
+SAME_FISH = 0.4  # IoU.
+_SHORTEST_IN_A_COPY, _LONGEST = 32, 130
+"""The lengths in pixels at which it boxes a fish best. Longer fish are sought in copies of half the size, and less."""
+_SMALLEST_COPY = 40
+_GIANT_SHARE = 0.04
+"""Of the picture, what must move before the smallest copies are tried. In those, a lit wall passes for a fish."""
+_CUT_MARGIN = 4
+_ENCODERS = 16
 
 
 class FishNetwork:
     def __init__(self, bundle: Path) -> None:
         self.manifest, self._network = load_bundle(bundle, DetectorManifest)
-        self._encoders: dict[tuple[int, ...], FeatureEncoder] = {}
+        self._least = least_logit(*self.manifest.calibration)
+        self._encoder_for = lru_cache(_ENCODERS)(FeatureEncoder)
 
-    def find(self, picture: Picture, scenery: Picture, spread: Pixels, earlier: Pixels, mask: Pixels) -> Boxes:
-        """Rows of left, top, width, height, certainty."""
-        height, width = shape = picture.y.shape
-        if shape not in self._encoders:
-            self._encoders = {shape: FeatureEncoder(shape)}
-        cells = self._encoders[shape].encode(picture, scenery, spread, earlier, mask)
-        return decode(self._network(cells)[0], width, height, *self.manifest.calibration)
+    def find(self, sight: Sight, regions: Sequence[Region] | None = None, longest: float = np.inf) -> Boxes:
+        """Rows of left, top, width, height and certainty.
+
+        It looks at full size only in the `regions`, if they are given. Fish of up to about the `longest` length are
+        sought in smaller copies of the whole picture.
+        """
+        found = [self._in_region(sight, region) for region in ([sight.whole] if regions is None else regions)]
+        proposals = np.concatenate([np.zeros((0, 5)), *found])
+        scale, shortest = 1, _SHORTEST_IN_A_COPY if found else 0
+        if cv2.countNonZero(sight.mask) < _GIANT_SHARE * sight.mask.size:
+            longest = min(longest, 2 * _LONGEST)
+        while longest > _LONGEST * scale and min(sight.mask.shape) >= 2 * _SMALLEST_COPY:
+            proposals = proposals[lengths(proposals) <= _LONGEST * scale]
+            sight, scale = sight.halved(), 2 * scale
+            longer = self._proposals(sight)
+            proposals = np.vstack([proposals, longer[lengths(longer) >= shortest] * (scale, scale, scale, scale, 1)])
+            shortest = _SHORTEST_IN_A_COPY
+        return merge(proposals, SAME_FISH, *self.manifest.calibration)
+
+    def _proposals(self, sight: Sight) -> Boxes:
+        height, width = sight.mask.shape
+        cells = self._encoder_for((height, width)).encode(*sight)
+        return proposals_in(self._network(cells)[0], STRIDE, width, height, self._least)
+
+    def _in_region(self, sight: Sight, region: Region) -> Boxes:
+        """Without what the region's edge cuts through, which is only part of something."""
+        proposals = self._proposals(sight.within(region))
+        if region == sight.whole:
+            return proposals
+        proposals[:, :4] += region[:2] * 2
+        is_cut = (abs(proposals[:, :4] - region) < _CUT_MARGIN) & np.not_equal(region, sight.whole)
+        return np.asarray(proposals[~is_cut.any(1)])

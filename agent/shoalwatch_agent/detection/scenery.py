@@ -13,8 +13,8 @@ SNAPSHOTS = 15
 _RUN = 1024
 
 
-@kernel("void(uint8[:, ::1], uint8[::1], uint8[::1], int64)")
-def _median_and_spread(stack: Pixels, median: Pixels, spread: Pixels, rank: int) -> None:
+@kernel("void(uint8[:, ::1], uint8[::1], uint8[::1])")
+def _median_and_spread(stack: Pixels, median: Pixels, spread: Pixels) -> None:
     """Sort the snapshots of a run of pixels at once, by a network of vector minima and maxima that stays in cache."""
     count = len(stack)
     run = np.empty((count, _RUN), np.uint8)
@@ -29,7 +29,7 @@ def _median_and_spread(stack: Pixels, median: Pixels, spread: Pixels, rank: int)
                 a, b = run[row], run[row + 1]
                 for i in range(_RUN):
                     a[i], b[i] = min(a[i], b[i]), max(a[i], b[i])
-        low, middle, high = run[count // 4], run[rank], run[count - 1 - count // 4]
+        low, middle, high = run[count // 4], run[count // 2], run[count - 1 - count // 4]
         middles, spreads = median[start : start + length], spread[start : start + length]
         for i in range(length):
             middles[i] = middle[i]
@@ -42,9 +42,7 @@ class Scenery:
     picture: Picture
     spread: Pixels
 
-    def __init__(self, pictures: Sequence[Picture], rank: int = SNAPSHOTS // 2) -> None:
-        """A `rank` above the middle takes a lighter grey than the median, which suits dark fish that linger."""
-        self._ranks = rank, SNAPSHOTS // 2, SNAPSHOTS // 2
+    def __init__(self, pictures: Sequence[Picture]) -> None:
         chosen = [pictures[i] for i in np.linspace(0, len(pictures) - 1, SNAPSHOTS).round().astype(int)]
         self._stacks = [np.stack(planes) for planes in zip(*chosen, strict=True)]
         self._oldest = 0
@@ -72,13 +70,9 @@ class Scenery:
             )
         self._summarise()
 
-    def paint(self, where: Pixels, grey: Pixels) -> None:
-        self._stacks[0][:, where] = grey[where]
-        self._summarise()
-
     def _summarise(self) -> None:
         medians, spreads = ([np.empty(stack.shape[1:], np.uint8) for stack in self._stacks] for _ in range(2))
-        for stack, median, spread, rank in zip(self._stacks, medians, spreads, self._ranks, strict=True):
-            _median_and_spread(stack.reshape(SNAPSHOTS, -1), median.reshape(-1), spread.reshape(-1), rank)
+        for stack, median, spread in zip(self._stacks, medians, spreads, strict=True):
+            _median_and_spread(stack.reshape(SNAPSHOTS, -1), median.reshape(-1), spread.reshape(-1))
         self.picture = Picture(*medians)
         self.spread = cv2.resize(spreads[0], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)

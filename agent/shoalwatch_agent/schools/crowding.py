@@ -55,7 +55,7 @@ def _is_a_heap(boxes: Boxes, region: Pixels) -> bool:
     depths = np.zeros(region.shape, np.int16)
     for box in boxes:
         depths[covered_by(box)] += 1
-    covered = np.count_nonzero(depths)
+    covered = int(np.count_nonzero(depths))
     return bool(covered >= _HEAP_COVER * np.count_nonzero(region) or depths.sum() >= _HEAP_DEPTH * max(covered, 1))
 
 

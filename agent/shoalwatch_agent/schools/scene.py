@@ -22,7 +22,9 @@ _PASSING_SHARE = 0.7  # Of a patch's detail. Swaying grass comes back, so more o
 
 
 def _detail(grey: Pixels) -> Floats:
-    thumbnail = cv2.resize(cv2.resize(grey, np.multiply(_THUMBNAIL, 2)), _THUMBNAIL, interpolation=cv2.INTER_AREA)
+    thumbnail = cv2.resize(
+        cv2.resize(grey, np.multiply(_THUMBNAIL, 2).tolist()), _THUMBNAIL, interpolation=cv2.INTER_AREA
+    )
     logarithm = np.log(thumbnail.astype(np.float32) + _DARKEST_LEVELS)
     return np.asarray(logarithm - cv2.blur(logarithm, _SURROUND))
 
@@ -33,7 +35,7 @@ def means(values: Floats, cells: tuple[int, int] = CELLS) -> Floats:
 
 def cells_within(region: Pixels, cells: tuple[int, int] = CELLS) -> Floats:
     """Those that lie mostly in `region`, or all if none does."""
-    within = means(region, cells) > 0.75 * region.max()
+    within: Floats = means(region, cells) > 0.75 * region.max()
     return within if within.any() else ~within
 
 

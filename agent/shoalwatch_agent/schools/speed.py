@@ -1,7 +1,7 @@
 """A school's speed in body lengths a second.
 
 Speed and length both shrink with distance, so their ratio needs no calibration. It is measured on the fish that can
-be followed, in two ways that fail differently: a box slips between fish, and flow slips along a plain flank.
+be followed, by the flow within their boxes. A box's own path slips between fish, and serves only without flow.
 """
 
 from collections.abc import Sequence
@@ -41,8 +41,8 @@ def school_speed(window: ClosedWindow, flows: Sequence[Flow], size: Floats) -> f
         by_track.append(_swim(centres(boxes), own_s, whole, length))
         by_flow.append(_swim(_carried(boxes, own_s, flows, size), own_s, whole, length))
     least_s = max(_LEAST_FISH_S, _LEAST_IN_VIEW * window.observed_s.sum())
-    speeds = [speed for speed in (_typical(by_track, least_s), _typical(by_flow, least_s)) if speed is not None]
-    return float(np.mean(speeds)) if speeds else None
+    speed = _typical(by_flow, least_s)
+    return _typical(by_track, least_s) if speed is None else speed
 
 
 def _swim(path: Floats, times_s: Floats, usable: Floats, length: float) -> _Swim:
@@ -70,6 +70,6 @@ def _typical(swims: Sequence[_Swim], least_s: float) -> float | None:
     swims = sorted(swim for swim in swims if swim.seconds)
     if len(swims) < _FEWEST_FISH or sum(swim.seconds for swim in swims) < least_s:
         return None
-    weights = np.array([swim.seconds * swim.length for swim in swims])
+    weights = np.array([swim.seconds * swim.length**2 for swim in swims])
     bounds = np.concatenate([[0], weights.cumsum() / weights.sum()]).clip(_TRIMMED, 1 - _TRIMMED)
     return float(np.average([swim.speed_bl_s for swim in swims], weights=np.diff(bounds)))

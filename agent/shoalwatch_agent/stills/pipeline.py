@@ -12,7 +12,8 @@ import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Pixels
 from shoalwatch_agent.clips import ClipBoxes
-from shoalwatch_agent.detection.large import LargeModel
+from shoalwatch_agent.company import IN_A_TANK, PLAIN_CERTAINTY, enough_certainty
+from shoalwatch_agent.detection.large import shipped_large_model
 from shoalwatch_agent.detection.masks import Masks
 from shoalwatch_agent.evaluation.labels import BoxTable
 from shoalwatch_agent.footage import find_footage
@@ -33,6 +34,7 @@ from shoalwatch_sync.records import Clip
 
 _NAMING_PIXELS = 1920 * 1080  # Species, crops and thumbnails need no more. Fish are found in the whole picture.
 _LEAST_SIDE = 16
+_TANKFUL = 10  # Plain fish. Among so many, others overlap and are boxed with less certainty.
 
 
 class Finder(Protocol):
@@ -58,7 +60,7 @@ class StillPipeline:
         """The shipped large model is the usual `finder`. A table of boxes suits only one series."""
         self.camera = camera
         self.site = site
-        self._finder = finder or LargeModel(SHIPPED / "large")
+        self._finder = finder or shipped_large_model()
         self._classifier = Classifier(camera.species.model or SHIPPED / "species") if camera.names_species else None
         self._allowed = allowed_labels(self._classifier, site.species) if self._classifier else None
         models = (self._finder, self._classifier)
@@ -123,7 +125,10 @@ class StillPipeline:
 
     def _counted(self, found: Boxes, frame: Frame, masks: Masks) -> Boxes:
         """Those that are certain enough, whose centres are in the picture and the tank, and under no mask."""
-        boxes = _scaled(found[found[:, 4] >= self.camera.tracking.least_certainty], frame)
+        least = self.camera.tracking.least_certainty
+        if self.camera.profile == "tank" and (found[:, 4] >= PLAIN_CERTAINTY).sum() >= _TANKFUL:
+            least = enough_certainty(least, IN_A_TANK)
+        boxes = _scaled(found[found[:, 4] >= least], frame)
         shape = frame.picture.y.shape
         centres = boxes[:, :2] + boxes[:, 2:4] / 2
         in_picture = ((centres >= 0) & (centres < shape[::-1])).all(axis=1)

@@ -1,59 +1,95 @@
-"""The tank profile's way of looking for fish."""
+"""The tank profile's way of looking: the shared detector, kept to the water, with a pose for each box."""
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
-from shoalwatch_agent.arrays import Boxes
-from shoalwatch_agent.detection.scenery import Scenery
-from shoalwatch_agent.tank.finder import FishFinder
+from shoalwatch_agent.arrays import Boxes, Pixels
+from shoalwatch_agent.boxes import region
+from shoalwatch_agent.company import PLAIN_CERTAINTY
+from shoalwatch_agent.detection.detector import Detector
+from shoalwatch_agent.detection.network import FishNetwork
+from shoalwatch_agent.detection.resting import RestingFish
+from shoalwatch_agent.detection.sight import Sight
+from shoalwatch_agent.settings import CameraSettings
+from shoalwatch_agent.swimming import centres, diagonals
+from shoalwatch_agent.tank.crowding import Crowding
 from shoalwatch_agent.tank.keypoint_model import KeypointModel
+from shoalwatch_agent.tank.outlines import spines_in
 from shoalwatch_agent.tank.poses import Poses
-from shoalwatch_agent.tank.settings import TankSettings
+from shoalwatch_agent.tank.shadows import Shadows
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.tracking.tracker import Tracker
 from shoalwatch_agent.video.frames import Frame
 
-_LOOK_S, _MODEL_LOOK_S = 1 / 25, 1 / 8
-_SNAPSHOT_S = 5.0
+_MODEL_LOOK_S = 1 / 8  # A keypoint model runs on every fish, so it cannot be afforded more often.
+_LEAST_RESTING_SHARE, _LEARNING_RATE = 0.5, 0.1
+_LEAST_RESTING_CONTRAST = 4  # The standard deviation of grey in its box.
+_SHADES = {"dark": 1, "light": -1, None: 0}
 
 
-class TankDetector:
+class TankDetector(Detector):
     """Each box gains the seconds for which its fish has been motionless, and x, y and confidence for each keypoint."""
 
-    def __init__(self, opening: Sequence[Frame], settings: TankSettings, model: KeypointModel | None) -> None:
+    def __init__(
+        self, opening: Sequence[Frame], camera: CameraSettings, network: FishNetwork | None, model: KeypointModel | None
+    ) -> None:
+        super().__init__(opening, camera.detection.background, network)
         shape = opening[0].picture.y.shape
-        self._finder = FishFinder(opening, settings.shape(shape).mask(shape), settings.fish_shade, settings.fish)
-        self._model, self._poses = model, Poses()
-        self._looked_s, self._snapshot_s = -np.inf, opening[-1].time_s
-        self.scenery = Scenery([frame.picture for frame in opening])
-
-    @property
-    def crowded(self) -> bool:
-        return self._finder.crowded
-
-    def restart(self, frame: Frame) -> None:
-        self._finder.restart(frame)
-        self.scenery = Scenery([frame.picture])
+        self._water = camera.tank.shape(shape).mask(shape)
+        self._shade = _SHADES[camera.tank.fish_shade]
+        self._model = model
+        self._poses = Poses()
+        self._resting = RestingFish(in_a_tank=True)
+        self._shadows = Shadows()
+        self._crowding = Crowding(self._water)
+        self._swimmer_length = 0.0
 
     def watch(self, frame: Frame) -> None:
-        """Nothing here needs the frames between looks."""
+        super().watch(frame)
+        self.mask = cv2.bitwise_and(self.mask, self._water)
 
     def is_due(self, next_s: float, tracker: Tracker) -> bool:
-        return bool(next_s - self._looked_s > (_MODEL_LOOK_S if self._model else _LOOK_S) + 1e-3)
+        if self._model and next_s - self._looked_s <= _MODEL_LOOK_S + 1e-3:
+            return False
+        return super().is_due(next_s, tracker)
 
     def look(self, frame: Frame) -> Boxes:
-        found, self._looked_s = self._finder.find(frame), frame.time_s
-        if frame.time_s - self._snapshot_s > _SNAPSHOT_S:
-            self._snapshot_s = frame.time_s
-            self.scenery.add(frame.picture, found)
-        return found
+        """What lies beyond the wall or the surface is a reflection."""
+        boxes = super().look(frame)
+        x, y = centres(boxes).astype(int).T
+        boxes = self._without_marks(boxes[self._water[y, x] > 0], frame.picture.y)
+        boxes = self._shadows.without(boxes, frame.picture.y, self.scenery.picture.y)
+        self.crowded = self._crowding.is_crowded(boxes, self.scenery.spread)
+        return boxes
+
+    def _without_marks(self, boxes: Boxes, grey: Pixels) -> Boxes:
+        """What is still is a mark on the tank if it hardly shows, or is far smaller than the fish that swim."""
+        lengths = diagonals(boxes)
+        stirring = np.array([self.mask[region(box)].any() for box in boxes], bool)
+        swimmers = lengths[stirring & (boxes[:, 4] >= PLAIN_CERTAINTY)]
+        if len(swimmers):
+            pace = _LEARNING_RATE if self._swimmer_length else 1
+            self._swimmer_length += pace * (float(np.median(swimmers)) - self._swimmer_length)
+        kept = stirring.copy()
+        for index in np.flatnonzero(~stirring & (lengths >= _LEAST_RESTING_SHARE * self._swimmer_length)):
+            kept[index] = grey[region(boxes[index])].std() >= _LEAST_RESTING_CONTRAST
+        return np.asarray(boxes[kept])
+
+    def _sight(self, frame: Frame, earlier: Pixels) -> Sight:
+        """Pale fish are shown as dark ones, since a plain white streak is otherwise taken for a glint."""
+        sight = super()._sight(frame, earlier)
+        return sight.negative() if self._shade < 0 else sight
 
     def followed(self, frame: Frame, seen: Sequence[Track], tracker: Tracker) -> None:
+        super().followed(frame, seen, tracker)
         if seen:
-            for track, pose in zip(seen, self._poses.of(seen, frame.time_s).tolist(), strict=True):
-                box = track.boxes[-1]
+            boxes = np.array([track.boxes[-1] for track in seen])
+            spines = spines_in(frame.picture.y, self.scenery.picture.y, boxes, self._shade)
+            poses = self._poses.of(seen, np.hstack([boxes, spines]), frame.time_s)
+            for track, box, pose in zip(seen, boxes, poses.tolist(), strict=True):
                 if self._model:
-                    pose[1:] = self._model.find(frame.picture, np.array(box[:4])).ravel().tolist()
-                box[5:] = pose
+                    pose[1:] = self._model.find(frame.picture, box[:4]).ravel().tolist()
+                track.boxes[-1] += pose
         self._poses.keep_only(tracker.tracks)

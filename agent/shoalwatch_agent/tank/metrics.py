@@ -94,7 +94,7 @@ def _courses(places: Floats, times_s: Floats, lengths: Floats) -> Floats:
 def _points(presence: Presence) -> Floats:
     """The confident keypoints. A box without any gives its centre as often, so that every fish weighs the same."""
     keypoints = _keypoints(presence.boxes)
-    outlined = np.isfinite(keypoints).all((1, 2))
+    outlined: Floats = np.asarray(np.isfinite(keypoints).all((1, 2)))
     confident = keypoints[outlined[:, None] & (keypoints[..., 2] > LEAST_CONFIDENCE)][:, :2]
     return np.concatenate([confident, centres(presence.boxes[~outlined]).repeat(keypoints.shape[1], 0)])
 

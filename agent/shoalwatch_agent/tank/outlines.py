@@ -1,8 +1,8 @@
-"""From a picture of how much each pixel stands out, to single fish and their midlines."""
+"""The outline of the fish within a box, and its midline."""
 
 import numpy as np
 
-from shoalwatch_agent.arrays import Floats, Pixels, kernel
+from shoalwatch_agent.arrays import Boxes, Floats, Pixels, kernel
 
 MIDLINE = {
     "snout": 0.0,
@@ -17,90 +17,77 @@ MIDLINE = {
 SPINE = 9
 """A spine is this many points, evenly spaced from one end of the fish to the other."""
 _BINS = 6
+_MARGIN = 0.08  # Of a box's longer side, since a box may clip a snout or a tail.
+_FAINTEST, _EDGE_SHARE = 6, 0.35
+"""A pixel is part of a fish from this many grey levels, and from this share of the fish's strongest."""
+_LEAST_SPAN = 0.7  # Of the box's diagonal. A shorter shape is a fragment.
+_WIDEST = 0.3  # A shape whose area is more of its length squared has run into the scenery.
+_CORRIDOR = 0.16  # Of the diagonal, to either side of it.
+_TOUCHING = 0.05  # The share of a box that another must cover to be in its way.
+_ALONE_CLARITY, _TOUCHED_CLARITY = 0.95, 0.8
+_LONGEST_PATCH = 56  # Pixels. A larger box is sampled more coarsely.
+_BUSIEST = 0.3  # How far the rest of a patch may stand out, as a share of how far its fish does.
 
 
-@kernel("Tuple((float32[:, ::1], int64[::1]))(uint8[:, ::1], int64)")
-def find_shapes(strength: Pixels, least_area: int) -> tuple[Floats, Floats]:
-    """The x, y and strength of each non-zero pixel, shape by shape, and where each shape starts. Clears `strength`."""
+@kernel("float64[:, ::1](float64[:, ::1], float64)")
+def _largest_shape(strength: Floats, least: float) -> Floats:
+    """The x, y and strength of each pixel of the largest patch that is stronger than `least`. Clears `strength`."""
     height, width = strength.shape
-    pixels = np.empty((strength.size, 3), np.float32)
-    starts, end = [0], 0
+    pixels = np.empty((strength.size, 3))
+    end = best_start = best_end = 0
     for y in range(height):
-        line, anything = strength[y], np.uint8(0)
-        for x in range(width):  # This vectorises, and most rows hold no fish.
-            anything = np.uint8(anything | line[x])
-        for x in range(width if anything else 0):
-            if line[x]:
-                start = at = end
-                pixels[end, 0], pixels[end, 1], pixels[end, 2], line[x] = x, y, line[x], 0
-                end += 1
-                while at < end:
-                    column, row = int(pixels[at, 0]), int(pixels[at, 1])
-                    at += 1
-                    for r in range(max(row - 1, 0), min(row + 2, height)):
-                        for c in range(max(column - 1, 0), min(column + 2, width)):
-                            if strength[r, c]:
-                                pixels[end, 0], pixels[end, 1], pixels[end, 2], strength[r, c] = c, r, strength[r, c], 0
-                                end += 1
-                if end - start >= least_area:
-                    starts.append(end)
-                else:
-                    end = start
-    return pixels[:end].copy(), np.array(starts)
+        for x in range(width):
+            if strength[y, x] <= least:
+                continue
+            start = at = end
+            pixels[end, 0], pixels[end, 1], pixels[end, 2] = x, y, strength[y, x]
+            strength[y, x] = 0
+            end += 1
+            while at < end:
+                column, row = int(pixels[at, 0]), int(pixels[at, 1])
+                at += 1
+                for r in range(max(row - 1, 0), min(row + 2, height)):
+                    for c in range(max(column - 1, 0), min(column + 2, width)):
+                        if strength[r, c] > least:
+                            pixels[end, 0], pixels[end, 1], pixels[end, 2] = c, r, strength[r, c]
+                            strength[r, c] = 0
+                            end += 1
+            if end - start > best_end - best_start:
+                best_start, best_end = start, end
+    return pixels[best_start:best_end].copy()
 
 
-@kernel("float64[:, ::1](float32[:, ::1], int64[::1], int64)")
-def moments(pixels: Floats, owners: Floats, count: int) -> Floats:
-    """For each owner: area, mean x and y, variances xx, xy and yy, and peak strength."""
-    sums = np.zeros((count, 7))
-    for i in range(len(pixels)):
-        x, y, row = np.float64(pixels[i, 0]), np.float64(pixels[i, 1]), sums[owners[i]]
-        for k, term in enumerate((1.0, x, y, x * x, x * y, y * y)):
-            row[k] += term
-        row[6] = max(row[6], pixels[i, 2])
-    for row in sums:
-        for k in range(1, 6):
-            row[k] /= max(row[0], 1)
-        row[3], row[4], row[5] = row[3] - row[1] ** 2 + 0.3, row[4] - row[1] * row[2], row[5] - row[2] ** 2 + 0.3
-    return sums
+@kernel("void(float64[:, ::1])")
+def _keep_the_stronger_diagonal(strength: Floats) -> None:
+    """A straight fish lies along one diagonal of its box, so what is far from that belongs to its neighbours."""
+    height, width = strength.shape
+    reach = _CORRIDOR * (height**2 + width**2)
+    falling = rising = 0.0
+    for y in range(height):
+        for x in range(width):
+            nearness = max(reach - abs(y * width - x * height), 0.0)
+            falling += nearness * strength[y, x]
+            rising += nearness * strength[height - 1 - y, x]
+    for y in range(height):
+        for x in range(width):
+            if abs(y * width - x * height) > reach:
+                strength[y if falling > rising else height - 1 - y, x] = 0
 
 
-@kernel("float64(float32[:, ::1], float64[:, ::1], int64[::1])")
-def _assign(pixels: Floats, parts: Floats, owners: Floats) -> float:
-    """Give each pixel to the ellipse that fits it best, with a handicap for large ones, and return the misfit."""
-    costs = np.full(len(pixels), np.inf)
-    for part in range(len(parts)):
-        area, x, y, xx, xy, yy, _ = parts[part]
-        size = xx * yy - xy * xy
-        base = np.log(size) + 2 * area / parts[:, 0].mean()
-        for i in range(len(pixels) if area else 0):
-            dx, dy = pixels[i, 0] - x, pixels[i, 1] - y
-            here = (yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) / size + base
-            if here < costs[i]:
-                costs[i], owners[i] = here, part
-    return float(costs.sum())
-
-
-@kernel("int64[::1](float32[:, ::1], int64, int64)")
-def split_shape(pixels: Floats, count: int, per_fish: int) -> Floats:
-    """Which of `count` touching fish each pixel belongs to, by the best mixture of ellipses of similar area.
-
-    It is fitted to about `per_fish` pixels of each, starting from slices in each of four directions, because fish
-    lie side by side as often as nose to tail.
-    """
-    sample = pixels[:: max(len(pixels) // (count * per_fish), 1)].copy()
-    owners, best, best_cost = np.empty(len(sample), np.int64), np.zeros((count, 7)), np.inf
-    for angle in np.arange(4) * np.pi / 4:
-        for rank, i in enumerate(np.argsort(sample[:, 0] * np.cos(angle) + sample[:, 1] * np.sin(angle))):
-            owners[i] = rank * count // len(sample)
-        for _ in range(6):
-            parts = moments(sample, owners, count)
-            cost = _assign(sample, parts, owners)
-            if cost < best_cost:
-                best, best_cost = parts, cost
-    owners = np.zeros(len(pixels), np.int64)
-    _assign(pixels, best, owners)
-    return owners
+@kernel("float64[:, ::1](float64[:, ::1], int64, boolean)")
+def _body(darkness: Floats, shade: int, touched: bool) -> Floats:
+    """The pixels of the one fish in a patch, from how much darker than the water each is. None in a busy patch."""
+    skew = total = 0.0
+    for value in darkness.flat:
+        skew += value * value * value
+        total += abs(value)
+    strength = darkness * (shade or (1 if skew >= 0 else -1))
+    if touched:
+        _keep_the_stronger_diagonal(strength)
+    pixels = _largest_shape(strength, max(_EDGE_SHARE * strength.max(), _FAINTEST))
+    own = pixels[:, 2].sum()
+    stands_out = (total - own) * len(pixels) <= _BUSIEST * own * (darkness.size - len(pixels))
+    return pixels if stands_out else pixels[:0]
 
 
 @kernel("void(float64[:, ::1], float64[:, ::1], boolean, float64[::1])")
@@ -126,35 +113,80 @@ def _trace_spine(tips: Floats, bins: Floats, backwards: bool, spine: Floats) -> 
         spine[2 * at + 1] = ys[leg - 1] + share * (ys[leg] - ys[leg - 1]) + 0.5
 
 
-@kernel("float64[:, ::1](float32[:, ::1], int64[::1], int64)")
-def measure_fish(pixels: Floats, owners: Floats, count: int) -> Floats:
-    """For each fish: its box; its taper, from 0 to 1, with the heavier end first; and its spine's x and y.
+@kernel("int64(float64[:, ::1], float64, float64)")
+def _furthest(pixels: Floats, x: float, y: float) -> int:
+    furthest, most = 0, 0.0
+    for index in range(len(pixels)):
+        distance = (pixels[index, 0] - x) ** 2 + (pixels[index, 1] - y) ** 2
+        if distance > most:
+            furthest, most = index, distance
+    return furthest
+
+
+@kernel("boolean(float64[:, ::1], float64, float64[::1])")
+def _measure(pixels: Floats, diagonal: float, taper_and_spine: Floats) -> bool:
+    """Whether the pixels are a whole fish. If so, fill in its taper, from 0 to 1, and its spine, heavier end first.
 
     Pixels are binned by their distance from the tip furthest from the centre, which follows a bent body.
     """
-    centres, result = moments(pixels, owners, count), np.zeros((count, 5 + 2 * SPINE))
-    extent, tips = np.zeros((count, 4)), np.zeros((count, 2, 3))
-    extent[:, :2] = np.inf
-    for end in range(2):
-        for i in range(len(pixels)):
-            fish, x, y = owners[i], pixels[i, 0], pixels[i, 1]
-            from_x, from_y = (tips[fish, 0, 0], tips[fish, 0, 1]) if end else (centres[fish, 1], centres[fish, 2])
-            distance = np.sqrt((x - from_x) ** 2 + (y - from_y) ** 2) + 1e-6
-            if distance > tips[fish, end, 2]:
-                tips[fish, end, 0], tips[fish, end, 1], tips[fish, end, 2] = x, y, distance
-            box = extent[fish]
-            box[0], box[1], box[2], box[3] = min(box[0], x), min(box[1], y), max(box[2], x + 1), max(box[3], y + 1)
-    bins = np.zeros((count, _BINS, 3))
-    for i in range(len(pixels)):
-        fish, x, y, weight = owners[i], pixels[i, 0], pixels[i, 1], pixels[i, 2]
-        along = np.sqrt((x - tips[fish, 0, 0]) ** 2 + (y - tips[fish, 0, 1]) ** 2) / tips[fish, 1, 2]
-        total = bins[fish, min(int(along * _BINS), _BINS - 1)]
-        total[0], total[1], total[2] = total[0] + weight * x, total[1] + weight * y, total[2] + weight
-    for fish in range(count):
-        weights = bins[fish, :, 2]
-        taper = (weights[: _BINS // 2].sum() - weights[_BINS // 2 :].sum()) / weights.sum()
-        left, top, right, bottom = extent[fish]
-        for k, value in enumerate((left, top, right - left, bottom - top, abs(taper))):
-            result[fish, k] = value
-        _trace_spine(tips[fish], bins[fish], taper < 0, result[fish, 5:])
+    if not len(pixels):
+        return False
+    first = _furthest(pixels, pixels[:, 0].mean(), pixels[:, 1].mean())
+    tips = pixels[np.array([first, _furthest(pixels, pixels[first, 0], pixels[first, 1])])]
+    span = np.hypot(tips[1, 0] - tips[0, 0], tips[1, 1] - tips[0, 1]) + 1
+    if span < _LEAST_SPAN * diagonal or len(pixels) > _WIDEST * span**2:
+        return False
+    bins = np.zeros((_BINS, 3))
+    for index in range(len(pixels)):
+        x, y, weight = pixels[index, 0], pixels[index, 1], pixels[index, 2]
+        along = int(np.sqrt((x - tips[0, 0]) ** 2 + (y - tips[0, 1]) ** 2) / span * _BINS)
+        bins[along, 0] += weight * x
+        bins[along, 1] += weight * y
+        bins[along, 2] += weight
+    weights = bins[:, 2]
+    taper = (weights[: _BINS // 2].sum() - weights[_BINS // 2 :].sum()) / weights.sum()
+    taper_and_spine[0] = abs(taper)
+    _trace_spine(tips, bins, taper < 0, taper_and_spine[1:])
+    return True
+
+
+@kernel("boolean(float64[:, ::1], int64)")
+def _is_touched(boxes: Boxes, fish: int) -> bool:
+    left, top, width, height, certainty = boxes[fish, :5]
+    for other in range(len(boxes)):
+        across = min(left + width, boxes[other, 0] + boxes[other, 2]) - max(left, boxes[other, 0])
+        down = min(top + height, boxes[other, 1] + boxes[other, 3]) - max(top, boxes[other, 1])
+        is_a_fish = other != fish and boxes[other, 4] > certainty / 2
+        if is_a_fish and across > 0 and across * down > _TOUCHING * width * height:
+            return True
+    return False
+
+
+@kernel("float64(float64[:, ::1])")
+def _level_around(patch: Floats) -> float:
+    """The mean grey of its edge, of which the fish covers little."""
+    return float((patch[0].mean() + patch[-1].mean() + patch[:, 0].mean() + patch[:, -1].mean()) / 4)
+
+
+@kernel("float64[:, ::1](uint8[:, ::1], uint8[:, ::1], float64[:, ::1], int64)")
+def spines_in(grey: Pixels, scenery: Pixels, boxes: Boxes, shade: int) -> Floats:
+    """For each box: how clear its outline is, its taper, and its spine's x and y. All are NaN without a whole outline.
+
+    `shade` is 1 for dark fish, -1 for light ones, and 0 for either. A fish is compared with the scenery. One that has
+    rested is part of that, and is then compared with the water around its box.
+    """
+    result = np.full((len(boxes), 2 + 2 * SPINE), np.nan)
+    for fish in range(len(boxes)):
+        x, y, width, height = boxes[fish, :4]
+        margin, step = _MARGIN * max(width, height) + 1, int(max(width, height) / _LONGEST_PATCH) + 1
+        left, top = max(int(x - margin), 0), max(int(y - margin), 0)
+        rows, columns = slice(top, int(y + height + margin) + 1, step), slice(left, int(x + width + margin) + 1, step)
+        patch = grey[rows, columns].astype(np.float64)
+        touched, diagonal, own = _is_touched(boxes, fish), np.hypot(width, height) / step, result[fish]
+        is_whole = _measure(_body(scenery[rows, columns] - patch, shade, touched), diagonal, own[1:])
+        if is_whole or _measure(_body(_level_around(patch) - patch, shade, touched), diagonal, own[1:]):
+            own[0] = _TOUCHED_CLARITY if touched else _ALONE_CLARITY
+            for point in range(2, len(own), 2):
+                own[point] = left + step * (own[point] - 0.5) + 0.5
+                own[point + 1] = top + step * (own[point + 1] - 0.5) + 0.5
     return result

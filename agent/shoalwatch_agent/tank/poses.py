@@ -9,50 +9,74 @@ from shoalwatch_agent.tank.outlines import MIDLINE, SPINE
 from shoalwatch_agent.tracking.track import Track
 
 _ALONG = np.array(list(MIDLINE.values())) * (SPINE - 1)
-_MEMORY = 12
+_CLARITY, _TAPER, _SPINE = 5, 6, 7
+"""The columns that `spines_in` adds to a box."""
+_SEEN_S, _STIR, _STIRRED_S, _FACED_S, _X, _Y, _FACING_X, _FACING_Y, _BELIEF, _ANCHORS = range(10)
+_MEMORY = _ANCHORS + 6
+"""What is remembered of a fish is NaN until it is known. The anchors are where its box, head and tail have rested."""
+_BOX_SLACK = 0.5  # A box wanders about twice as much as an outline does.
+
+
+@kernel("float64(float64[:, ::1], float64[::1], float64[::1], float64)")
+def _face(spine: Floats, row: Floats, memory: Floats, time_s: float) -> float:
+    """Turn the spine head first, and give the log odds that this is the right way round.
+
+    The head is the heavier end, the end that leads, and the end that was the head a moment ago.
+    """
+    x, y = spine[:, 0].mean(), spine[:, 1].mean()
+    axis = spine[1] - spine[-2]
+    span = np.hypot(axis[0], axis[1]) + 1e-9
+    axis /= span
+    odds = min(8 * row[_TAPER], 2.0) * row[_CLARITY] ** 4
+    if np.isfinite(memory[_BELIEF]):
+        ahead = (x - memory[_X]) * axis[0] + (y - memory[_Y]) * axis[1]
+        lead = ahead / max(span / 0.75, 2.0) / max(time_s - memory[_FACED_S], 0.05)
+        odds += min(max(2 * lead, -2.0), 2.0)
+        odds += 0.8 * memory[_BELIEF] * (axis[0] * memory[_FACING_X] + axis[1] * memory[_FACING_Y])
+    if odds < 0:
+        spine[:] = spine[::-1].copy()
+        axis *= -1
+    memory[_FACED_S : _BELIEF + 1] = time_s, x, y, axis[0], axis[1], min(abs(odds), 6.0)
+    return float(abs(odds))
+
+
+@kernel("float64(float64[:, ::1], float64[::1], float64[::1], float64)")
+def _motionless_s(spine: Floats, row: Floats, memory: Floats, time_s: float) -> float:
+    """A fish that holds station beats its tail, so it is motionless only if its box, head and tail all rest."""
+    if np.isnan(memory[_SEEN_S]):
+        memory[_SEEN_S : _STIRRED_S + 1] = time_s, 0.0, time_s
+    elapsed, anchors = time_s - memory[_SEEN_S], memory[_ANCHORS:]
+    box_x, box_y = _BOX_SLACK * (row[0] + row[2] / 2), _BOX_SLACK * (row[1] + row[3] / 2)
+    shift = 0.0
+    for k, place in enumerate((box_x, box_y, spine[1, 0], spine[1, 1], spine[-2, 0], spine[-2, 1])):
+        if np.isnan(anchors[k]):
+            anchors[k] = place
+        elif np.isfinite(place):
+            shift = max(shift, abs(place - anchors[k]))
+            anchors[k] += (place - anchors[k]) * min(elapsed / 5, 1.0)
+    least = max(0.03 * np.hypot(row[2], row[3]), 1.5)
+    memory[_STIR] += (min(shift, 2 * least) - memory[_STIR]) * min(elapsed / 2, 1.0)
+    if memory[_STIR] > least:
+        memory[_STIRRED_S] = time_s
+    memory[_SEEN_S] = time_s
+    return float(time_s - memory[_STIRRED_S])
 
 
 @kernel("float64[:, ::1](float64[:, ::1], float64[:, ::1], float64)")
-def _pose(rows: Boxes, memories: Floats, time_s: float) -> Floats:
-    """For each fish: the seconds for which it has been motionless, then x, y and confidence for each keypoint.
-
-    The head is the heavier end, the end that leads, and the end that was the head a moment ago; these add as log
-    odds. A fish that holds station beats its tail, so only one whose head and tail both rest is motionless.
-    """
-    result = np.empty((len(rows), 1 + 3 * len(_ALONG)))
+def _poses(rows: Boxes, memories: Floats, time_s: float) -> Floats:
+    """For each fish: the seconds for which it has been motionless, then x, y and confidence for each keypoint."""
+    result = np.full((len(rows), 1 + 3 * len(_ALONG)), np.nan)
     for fish in range(len(rows)):
-        spine, certainty, taper = rows[fish, 6:].copy().reshape(SPINE, 2), rows[fish, 4], rows[fish, 5]
-        seen_s, was_x, was_y, facing_x, facing_y, belief, stir, stirred_s = memories[fish, :8]
-        x, y = spine[:, 0].mean(), spine[:, 1].mean()
-        axis_x, axis_y = spine[1, 0] - spine[-2, 0], spine[1, 1] - spine[-2, 1]
-        span = np.hypot(axis_x, axis_y) + 1e-9
-        axis_x, axis_y, length = axis_x / span, axis_y / span, max(span / 0.75, 2.0)
-        odds, elapsed = min(8 * taper, 2.0) * certainty**4, time_s - seen_s
-        if belief:
-            lead = ((x - was_x) * axis_x + (y - was_y) * axis_y) / length / max(elapsed, 0.05)
-            odds += min(max(2 * lead, -2.0), 2.0) + 0.8 * belief * (axis_x * facing_x + axis_y * facing_y)
-        if odds < 0:
-            spine, axis_x, axis_y = spine[::-1].copy(), -axis_x, -axis_y
-        anchors, shift = memories[fish, 8:], 0.0
-        for k in range(4):
-            value = spine[1 if k < 2 else SPINE - 2, k % 2]
-            shift = max(shift, abs(value - anchors[k]) if belief else 0.0)
-            anchors[k] += (value - anchors[k]) * (min(elapsed / 5, 1.0) if belief else 1.0)
-        least = max(0.03 * length, 1.5)
-        stir += (min(shift, 2 * least) - stir) * min(elapsed / 2, 1.0)
-        if stir > least or not belief:
-            stirred_s = time_s
-        for k, value in enumerate((time_s, x, y, axis_x, axis_y, min(abs(odds), 6.0) + 1e-3, stir, stirred_s)):
-            memories[fish, k] = value
-        result[fish, 0] = time_s - stirred_s
-        wrong_way = 1 / (1 + np.exp(abs(odds)))
-        for k, along in enumerate(_ALONG):
-            leg = min(int(along), SPINE - 2)
-            for axis in range(2):
-                result[fish, 1 + 3 * k + axis] = spine[leg, axis] + (along - leg) * (
-                    spine[leg + 1, axis] - spine[leg, axis]
-                )
-            result[fish, 3 + 3 * k] = certainty * (1 - wrong_way * abs(2 * along / (SPINE - 1) - 1))
+        row, memory = rows[fish], memories[fish]
+        spine = row[_SPINE:].copy().reshape(SPINE, 2)
+        if np.isfinite(row[_CLARITY]):
+            wrong_way = 1 / (1 + np.exp(_face(spine, row, memory, time_s)))
+            for k, along in enumerate(_ALONG):
+                leg = min(int(along), SPINE - 2)
+                x, y = spine[leg] + (along - leg) * (spine[leg + 1] - spine[leg])
+                confidence = row[_CLARITY] * (1 - wrong_way * abs(2 * along / (SPINE - 1) - 1))
+                result[fish, 1 + 3 * k : 4 + 3 * k] = x, y, confidence
+        result[fish, 0] = _motionless_s(spine, row, memory, time_s)
     return result
 
 
@@ -60,11 +84,11 @@ class Poses:
     def __init__(self) -> None:
         self._memories: dict[int, Floats] = {}
 
-    def of(self, tracks: Sequence[Track], time_s: float) -> Floats:
-        """The tracks' last boxes must be as `FishFinder` gave them."""
-        unknown = np.zeros(_MEMORY)
+    def of(self, tracks: Sequence[Track], rows: Boxes, time_s: float) -> Floats:
+        """`rows` are their boxes, each followed by what `spines_in` gave. Keypoints are NaN where that is."""
+        unknown = np.full(_MEMORY, np.nan)
         memories = np.array([self._memories.get(track.number, unknown) for track in tracks])
-        result = _pose(np.array([track.boxes[-1] for track in tracks]), memories, time_s)
+        result = _poses(rows, memories, time_s)
         self._memories.update(zip((track.number for track in tracks), memories, strict=True))
         return result
 

@@ -23,7 +23,7 @@ def link_boxes(table: BoxTable, fps: float) -> Iterator[tuple[int, int, list[flo
     order = np.lexsort((*boxes.T, frames))  # So that the order of a file's rows cannot decide a tie.
     frames, boxes = frames[order], boxes[order]
 
-    steps = np.diff(np.unique(frames))
+    steps: Floats = np.diff(np.unique(frames))
     step = float(np.median(steps)) if len(steps) else 1.0
     missing_s = max(_MISSING_S, _MISSING_STEPS * step / fps)
     sizes = boxes[:, 2:4]

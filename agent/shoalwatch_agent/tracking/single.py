@@ -11,6 +11,7 @@ import numpy as np
 from shoalwatch_agent.arrays import Boxes, Floats, Pixels
 from shoalwatch_agent.boxes import iou, region
 from shoalwatch_agent.detection.network import FishNetwork
+from shoalwatch_agent.detection.sight import Sight
 from shoalwatch_agent.detection.vibe import RADIUS
 from shoalwatch_agent.species.crops import square
 from shoalwatch_agent.tracking import camshift
@@ -100,7 +101,7 @@ class _Covariance:
 
         now, behind = (Picture(cut(whole.y), cut(whole.u, 2), cut(whole.v, 2)) for whole in (picture, self._scenery))
         mask = cv2.threshold(cv2.absdiff(now.y, behind.y), RADIUS, 255, cv2.THRESH_BINARY)[1]
-        boxes = self._network.find(now, behind, np.full_like(now.u, _USUAL_SWAY), cut(self._earlier.y), mask)
+        boxes = self._network.find(Sight(now, behind, np.full_like(now.u, _USUAL_SWAY), cut(self._earlier.y), mask))
         boxes[:, :4] = (boxes[:, :4] - (_WINDOW / 2, _WINDOW / 2, 0, 0)) * scale + (x, y, 0, 0)
         return boxes
 

@@ -11,6 +11,8 @@ from shoalwatch_agent.arrays import Boxes, Floats
 _CONFIRMING_BOXES = 3
 _USUAL_RANGE = 2.0
 _RANGE_WEIGHT = 0.5
+DOUBTED_RANGE = 2.0
+LOOKS_LIKE_A_FISH, _LOOKS_LIKE_NO_FISH = 0.6, 0.22
 
 
 @dataclass(eq=False, slots=True)
@@ -24,6 +26,8 @@ class Track:
     hits: int = 0
     given: bool = False
     """By a user, so its boxes are neither doubted nor filled in."""
+    likeness: float | None = None
+    """The large model's certainty that it is a fish, if that has been asked."""
     _extent: tuple[float, float, float, float] = (math.inf, math.inf, -math.inf, -math.inf)
     _length_sum: float = 0.0
     _certainty_sum: float = 0.0
@@ -48,12 +52,27 @@ class Track:
         return math.dist(self._extent[:2], self._extent[2:]) * self.hits / self._length_sum
 
     @property
+    def mean_certainty(self) -> float:
+        return self._certainty_sum / self.hits
+
+    @property
+    def is_refuted(self) -> bool:
+        return self.likeness is not None and self.likeness < _LOOKS_LIKE_NO_FISH
+
+    @property
     def certainty(self) -> float:
-        """That this is a fish: the mean certainty of its boxes, less if they are few or, like a weed's, go nowhere."""
+        """That this is a fish: the mean certainty of its boxes, less if they are few or, like a weed's, go nowhere.
+
+        Going nowhere is not held against one that the large model takes for a fish, and is damning if it does not.
+        """
         if self.given:
-            return self._certainty_sum / self.hits
-        mean = self._certainty_sum / (self.hits + 0.5)
-        favour = min(max(self.range_lengths / _USUAL_RANGE, 0.35), 2.0) ** (_RANGE_WEIGHT / math.log(2))
+            return self.mean_certainty
+        mean, range_lengths = self._certainty_sum / (self.hits + 0.5), self.range_lengths
+        favour = min(max(range_lengths / _USUAL_RANGE, 0.35), 2.0) ** (_RANGE_WEIGHT / math.log(2))
+        if (self.likeness or 0) >= LOOKS_LIKE_A_FISH:
+            favour = max(favour, 1.0)
+        elif self.is_refuted:
+            favour *= min(max(range_lengths / DOUBTED_RANGE, 0.2), 1.0) ** 2
         return float(mean * favour / (mean * favour + 1 - mean))
 
     @property

@@ -1,6 +1,6 @@
 """Finding how the camera has shifted and turned between two pictures."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -101,10 +101,10 @@ class Relief(NamedTuple):
     fine: Floats
     coarse: Floats
 
-    def seen_from(self, pose: Pose) -> Self:
+    def seen_from(self, pose: Pose) -> "Relief":
         """As it would be had the camera not moved by `pose`."""
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return self._make(cv2.warpAffine(each, pose.matrix(each.shape), each.shape[::-1], flags=flags) for each in self)
+        return Relief(*(cv2.warpAffine(each, pose.matrix(each.shape), each.shape[::-1], flags=flags) for each in self))
 
 
 class Surveyor:

@@ -30,6 +30,7 @@ def mended(
     """Every frame, masked, and the take that begins with it, if one does. Without a `way_back`, sway is left in."""
     beats = mark_handling(night.marked(in_beats(map(masks.paint, frames), Surveyor(masks.free))))
     for (handled, grey), group in groupby(beats, lambda beat: (beat.handled, beat.grey)):
+        later: Iterator[Frame]
         if handled:
             later = chain.from_iterable(beat.frames for beat in group)
             opening = [next(later)]

@@ -56,6 +56,9 @@ class WayBack:
 class Steadier:
     """Holds the picture to its landmarks, which are the mean of recent reliefs and so have no fish in them."""
 
+    _swayed_s: float
+    _found_s: float
+
     def __init__(self, opening: Sequence[Beat], masks: Masks, way_back: WayBack) -> None:
         self._masks, self._way_back = masks, way_back
         self._masked = None if masks.free.all() else cv2.dilate(~masks.free, np.ones((5, 5), np.uint8))

@@ -135,7 +135,7 @@ def push_config(
 @app.command()
 def push_model(
     device: Device,
-    bundle: Annotated[Path, Argument(help="A bundle from `shoalwatch train`.")],
+    bundle: Annotated[Path, Argument(help="A bundle from `shoalwatch train` or `shoalwatch adapt`.")],
     db: options.Database,
     folder: Folder = _HERE,
 ) -> None:
@@ -143,6 +143,8 @@ def push_model(
     from shoalwatch_models.bundle import MANIFEST, MODEL, load_bundle, read_manifest
 
     manifest = load_bundle(bundle, type(read_manifest(bundle)))[0]  # type: ignore[type-var]
+    if manifest.task == "large":
+        raise InputError(f"{bundle}: a large model cannot be pushed, since it is installed with Shoalwatch itself")
     with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name in (MANIFEST, MODEL):
             archive.writestr(name, (bundle / name).read_bytes())

@@ -31,40 +31,66 @@ def _text(notes: Path | None) -> str:
     return notes.read_text("utf-8-sig", errors="replace") if notes else ""
 
 
+Complete = Annotated[
+    list[Path] | None, Argument(help="Videos, or YOLO or COCO data sets, in which every fish is boxed.")
+]
+Partial = Annotated[list[Path] | None, Option(metavar="DATA", help="The same, with only some fish boxed. Repeatable.")]
+
+
 @app.command()
 def detector(
     out: Out,
-    data: Annotated[list[Path] | None, Argument(help="Videos or folders in which every fish is boxed.")] = None,
-    partly_labelled: Annotated[
-        list[Path] | None, Option(metavar="DATA", help="Videos in which only some fish are boxed. Repeatable.")
-    ] = None,
+    data: Complete = None,
+    partly_labelled: Partial = None,
+    profile: Annotated[
+        options.ProfileName, Option(help="The kind of camera that it is for.")
+    ] = options.ProfileName.reef,
     fine_tune: Annotated[bool, Option("--fine-tune", help="Start from the shipped detector.")] = False,
     start_from: Annotated[Path | None, Option("--from", metavar="BUNDLE", help="Start from another detector.")] = None,
+    general: Annotated[
+        bool, Option("--general", help="Make a detector for any site and both profiles, as the shipped one is.")
+    ] = False,
     steps: Steps = None,
     version: Version = "1",
     notes: Notes = None,
     seed: Seed = 0,
 ) -> None:
-    """Train a fish detector from videos, each with a MOTChallenge or CSV file of boxes beside it."""
-    if not data and not partly_labelled:
-        raise InputError("name at least one video or folder to learn from")
-
+    """Train a fish detector from data sets, or from videos with a MOTChallenge or CSV file of boxes beside each."""
     from shoalwatch_models.bundle import SHIPPED
     from shoalwatch_training.detector.train import train_detector
 
     start = start_from or (SHIPPED / "detector" if fine_tune else None)
-    steps = steps or (2000 if start else 12000)
     train_detector(
         data or [],
         partly_labelled or [],
         out,
-        steps=steps,
+        profile=None if general else profile.value,
+        steps=steps or (2000 if start else 12000),
         start=start,
         version=version,
         credits=_text(notes),
         seed=seed,
     )
     print(f"Wrote {out}. Use it with model = ... under [cameras.detection].")
+
+
+@app.command()
+def large(
+    out: Out,
+    data: Complete = None,
+    partly_labelled: Partial = None,
+    scenes: Annotated[
+        int, Option(min=1, max=30_000, metavar="N", help="How many to learn from, at 0.55 MB each.")
+    ] = 8000,
+    version: Version = "1",
+    notes: Notes = None,
+    seed: Seed = 0,
+) -> None:
+    """Train the large model, which finds fish in still pictures and labels footage for `adapt`."""
+    from shoalwatch_training.large.train import train_large
+
+    train_large(data or [], partly_labelled or [], out, scenes=scenes, version=version, credits=_text(notes), seed=seed)
+    print(f"Wrote {out}.")
 
 
 @app.command()

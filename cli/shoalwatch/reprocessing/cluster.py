@@ -27,7 +27,8 @@ _QUIET = {
 @contextmanager
 def connected(scheduler: str | None, workers: int | None, videos: int) -> Iterator[Any]:
     """Whoever can reach a Dask port can run code, so local workers use TLS with a key made for this run."""
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):  # The client has a level of its own.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     with ExitStack() as stack:
         if not scheduler:
             stack.enter_context(dask.config.set(_QUIET))

@@ -1,4 +1,4 @@
-"""Training patches: a random window on a labelled frame, in another light."""
+"""Scenes as the edge detector sees them: a picture, the scenery behind it, and what has changed."""
 
 from dataclasses import dataclass
 
@@ -7,94 +7,129 @@ import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats, Pixels
 from shoalwatch_agent.detection.background import GHOST_LEVELS
-from shoalwatch_agent.detection.features import FeatureEncoder
+from shoalwatch_agent.detection.features import CELL, CHANNELS, FeatureEncoder
+from shoalwatch_agent.detection.network import STRIDE
+from shoalwatch_agent.detection.vibe import RADIUS
 from shoalwatch_agent.video.frames import Picture
-from shoalwatch_training.detector.footage import Example
+from shoalwatch_training.detector.loss import TARGETS, assign
+from shoalwatch_training.scenes.chance import Chance
+from shoalwatch_training.scenes.composer import Composer
+from shoalwatch_training.scenes.scene import SNAPSHOTS, Scene
+from shoalwatch_training.scenes.sprites import as_bytes
 
 SIDE = 160
+BATCH = 16
+_FRESH, _KEPT = 4, 4000
+_MOSAICS = (1, 1), (1, 2), (2, 2), (2, 2), (2, 2), (2, 4), (4, 4)
+"""Patches down and across. In lone patches every cell is near an edge, which is not so in a whole picture."""
+_STILL_SHARE, _SHORTEST_STILL = 0.17, 26
 _LEVELS = np.arange(256, dtype=np.float32)
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Patch:
     picture: Picture
     scenery: Picture
     spread: Pixels
     earlier: Pixels
-    mask: Pixels
     boxes: Boxes
     unlabelled: Boxes
 
-    def encode(self, encoder: FeatureEncoder) -> Pixels:
-        return np.asarray(encoder.encode(self.picture, self.scenery, self.spread, self.earlier, self.mask)[0])
+    @classmethod
+    def of(cls, scene: Scene) -> "Patch":
+        now, earlier, *snapshots = map(Picture.from_bgr, scene.images)
+        y, u, v = (_ranked(list(planes)) for planes in zip(*snapshots, strict=True))
+        spread = cv2.resize(y[-2] - y[1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        if scene.spread is not None:
+            spread = cv2.max(spread, scene.spread)
+        scenery = Picture(*(planes[SNAPSHOTS // 2] for planes in (y, u, v)))
+        return cls(now, scenery, spread, earlier.y, scene.boxes, scene.unlabelled)
+
+    def mirrored(self) -> "Patch":
+        def mirror(plane: Pixels) -> Pixels:
+            return cv2.flip(plane, 1)
+
+        def mirror_boxes(boxes: Boxes) -> Boxes:
+            return np.column_stack([SIDE - boxes[:, 0] - boxes[:, 2], boxes[:, 1:]])
+
+        return Patch(
+            Picture(*map(mirror, self.picture)),
+            Picture(*map(mirror, self.scenery)),
+            mirror(self.spread),
+            mirror(self.earlier),
+            mirror_boxes(self.boxes),
+            mirror_boxes(self.unlabelled),
+        )
+
+    def stilled(self) -> "Patch":
+        """As if all in it had always been there. Without these, the network would go by motion and never by looks."""
+        is_long = self.boxes[:, 2:].max(1) >= _SHORTEST_STILL
+        unlabelled = np.vstack([self.unlabelled, self.boxes[~is_long]])
+        return Patch(self.picture, self.picture, self.spread // 8, self.picture.y, self.boxes[is_long], unlabelled)
+
+    def relit(self, chance: Chance) -> "Patch":
+        contrast = float(np.exp(chance.normal(-0.03, 0.25)))
+        level = float(self.scenery.y[::16, ::16].mean())
+        grey = as_bytes((_LEVELS - level) * contrast + level + chance.normal(0, 16)).clip(16, 240)
+        saturation = chance.uniform(0.3, 1.3) * chance.happens(0.88)
+        casts = chance.normal(0, 10, 2) * bool(saturation)
+        tables = [grey, *(as_bytes((_LEVELS - 128) * saturation + 128.5 + cast) for cast in casts)]
+        picture = Picture(*map(cv2.LUT, self.picture, tables))
+        if chance.happens(0.25):
+            noise = chance.standard_normal((SIDE, SIDE), np.float32) * chance.size(0.5, 4)
+            picture = picture._replace(y=cv2.add(picture.y, noise, dtype=cv2.CV_8U))
+        earlier = picture.y if chance.happens(0.04) else cv2.LUT(self.earlier, grey)
+        spread = cv2.convertScaleAbs(self.spread, alpha=contrast)
+        return Patch(
+            picture, Picture(*map(cv2.LUT, self.scenery, tables)), spread, earlier, self.boxes, self.unlabelled
+        )
+
+    def mask(self, chance: Chance) -> Pixels:
+        """As some background model would give it. ViBe's samples include those of a pixel's neighbours."""
+        grey, scenery = self.picture.y, self.scenery.y
+        difference = cv2.absdiff(grey, scenery)
+        if chance.happens(0.6):
+            lighter = cv2.subtract(grey, cv2.dilate(scenery, _NEIGHBOURS))
+            difference = cv2.max(lighter, cv2.subtract(cv2.erode(scenery, _NEIGHBOURS), grey))
+        usual = cv2.convertScaleAbs(cv2.resize(self.spread, (SIDE, SIDE)), alpha=chance.uniform(0, 1))
+        least = RADIUS if chance.happens(0.6) else chance.size(GHOST_LEVELS, 5 * RADIUS)
+        return cv2.threshold(cv2.subtract(difference, usual), least, 255, cv2.THRESH_BINARY)[1]
 
 
-def cut_patch(example: Example, random: np.random.Generator) -> Patch:
-    size = np.array(example.picture.y.shape[::-1])
-    scale = np.exp(random.normal(0.0, 0.3) + random.normal(0, 0.08, 2)).clip(0.5, 2.2)
-    centre = random.uniform(0, size)
-    if len(example.boxes) and random.random() < 0.65:
-        box = example.boxes[random.integers(len(example.boxes))]
-        scale *= min(1.0, 150 / (box[2:] * scale).max())
-        centre = box[:2] + box[2:] / 2 + random.uniform(-1, 1, 2) * np.maximum(SIDE / scale - box[2:], 20) / 2
-    reach = np.minimum(SIDE / 2 / scale * random.uniform(0.8, 1), size / 2)
-    centre = centre.clip(reach, size - reach)
-    scale *= np.where(random.random(2) < (0.5, 0.1), -1, 1)
-    shift = SIDE / 2 - centre * scale
-
-    def warp(plane: Pixels, fill: int, jolt: Floats | float = 0.0) -> Pixels:
-        ratio = plane.shape[1] / size[0]
-        x, y = (shift + jolt) * ratio + (scale - 1) / 2
-        side = round(SIDE * ratio)
-        return cv2.warpAffine(plane, np.array([[scale[0], 0, x], [0, scale[1], y]]), (side, side), borderValue=fill)
-
-    def warp_picture(picture: Picture, jolt: Floats | float = 0.0) -> Picture:
-        return Picture(*(warp(plane, fill, jolt) for plane, fill in zip(picture, (16, 128, 128), strict=True)))
-
-    def moved(boxes: Boxes) -> tuple[Boxes, Floats]:
-        a, b = boxes[:, :2] * scale + shift, (boxes[:, :2] + boxes[:, 2:]) * scale + shift
-        low, high = np.minimum(a, b).clip(0, SIDE), np.maximum(a, b).clip(0, SIDE)
-        return np.hstack([low, high - low]), (high - low).prod(1) / abs(a - b).prod(1)
-
-    backdrop = example.backdrops[random.choice(len(example.backdrops), p=(0.5, 0.35, 0.15))]
-    shake = random.normal(0, 0.7, 2) * (random.random() < 0.15)
-    lag = min(random.geometric(0.5), len(example.earlier))
-    earlier = example.picture.y if random.random() < 0.06 else example.earlier[lag - 1]
-    boxes, visible = moved(example.boxes)
-    return Patch(
-        warp_picture(example.picture),
-        warp_picture(backdrop.scenery, shake),
-        warp(backdrop.spread, 0),
-        warp(earlier, 16, shake),
-        warp(backdrop.mask, 0),
-        boxes[visible >= 0.35],
-        np.vstack([moved(example.unlabelled)[0], boxes[(visible > 0) & (visible < 0.35)]]),
-    )
+def _ranked(planes: list[Pixels]) -> list[Pixels]:
+    """Each pixel's values, from the darkest."""
+    for step in range(len(planes)):
+        for k in range(step % 2, len(planes) - 1, 2):
+            planes[k], planes[k + 1] = cv2.min(planes[k], planes[k + 1]), cv2.max(planes[k], planes[k + 1])
+    return planes
 
 
-def relight(patch: Patch, random: np.random.Generator) -> None:
-    def table(values: Floats) -> Pixels:
-        return np.asarray((values + 0.5).clip(0, 255).astype(np.uint8))
+class Batches:
+    """A scene costs as much to compose as to learn from, so each is kept a while and shown again in other lights."""
 
-    contrast = float(np.exp(random.normal(-0.08, 0.28)))
-    level = float(patch.scenery.y[::16, ::16].mean())
-    grey = table((_LEVELS - level) * contrast + level + random.normal(0, 20))
-    saturation = random.uniform(0.3, 1.3) * (random.random() > 0.08)
-    tables = [grey, *(table((_LEVELS - 128) * saturation + 128 + random.normal(0, 10)) for _ in range(2))]
-    patch.picture, patch.scenery = (
-        Picture(*map(cv2.LUT, picture, tables)) for picture in (patch.picture, patch.scenery)
-    )
-    patch.earlier = cv2.LUT(patch.earlier, grey)
-    patch.spread = cv2.convertScaleAbs(patch.spread, alpha=contrast)
-    if random.random() < 0.3:  # The light has drifted since the scenery was learned.
-        field = 1 + random.normal(0, 0.04) + random.normal(0, 0.025, (3, 3))
-        drifted = cv2.multiply(patch.scenery.y, cv2.resize(field.astype(np.float32), (SIDE, SIDE)), dtype=cv2.CV_8U)
-        patch.scenery = patch.scenery._replace(y=drifted)
-    if random.random() < 0.15:  # Sensor noise.
-        noise = random.integers(-(reach := int(random.integers(1, 6))), reach + 1, (SIDE, SIDE), np.int16)
-        patch.picture = patch.picture._replace(y=cv2.add(patch.picture.y, noise, dtype=cv2.CV_8U))
-    patch.mask &= above(cv2.absdiff(patch.picture.y, patch.scenery.y), GHOST_LEVELS)
+    def __init__(self) -> None:
+        self._kept: list[Patch] = []
+        self._encoder = FeatureEncoder((SIDE, SIDE))
+
+    def draw(self, composer: Composer, chance: Chance) -> tuple[Pixels, Floats]:
+        fresh = _FRESH if self._kept else BATCH
+        self._kept = [*self._kept[-_KEPT:], *(Patch.of(composer.compose(chance)) for _ in range(fresh))]
+        patches = [*self._kept[-_FRESH:], *(chance.pick(self._kept) for _ in range(BATCH - _FRESH))]
+        cells = np.empty((BATCH, SIDE // CELL, SIDE // CELL, CHANNELS), np.uint8)
+        targets = np.empty((BATCH, SIDE // STRIDE, SIDE // STRIDE, TARGETS), np.float32)
+        for slot, kept in enumerate(patches):
+            patch = kept.mirrored() if chance.happens(0.5) else kept
+            patch = (patch.stilled() if chance.happens(_STILL_SHARE) else patch).relit(chance)
+            cells[slot] = self._encoder.encode(
+                patch.picture, patch.scenery, patch.spread, patch.earlier, patch.mask(chance)
+            )
+            assign(patch.boxes, patch.unlabelled, STRIDE, targets[slot])
+        mosaic = chance.pick(_MOSAICS)
+        return _tiled(cells, *mosaic), _tiled(targets, *mosaic)
 
 
-def above(levels: Pixels, threshold: float) -> Pixels:
-    return cv2.threshold(levels, threshold, 255, cv2.THRESH_BINARY)[1]
+def _tiled(patches: Floats, down: int, across: int) -> Floats:
+    _, side, _, channels = patches.shape
+    tiles = patches.reshape(-1, down, across, side, side, channels).swapaxes(2, 3)
+    return tiles.reshape(-1, down * side, across * side, channels)

@@ -15,8 +15,9 @@ from shoalwatch_agent.tank.keypoint_model import STRIDE
 from shoalwatch_models.bundle import TRAINED_ON, CropPreprocessing, KeypointsManifest
 from shoalwatch_training.bundles import prepare_folder, write_bundle
 from shoalwatch_training.export import to_onnx
-from shoalwatch_training.fitting import Schedule, fit, low_precision
+from shoalwatch_training.fitting import Schedule, fit
 from shoalwatch_training.networks import KeypointNet
+from shoalwatch_training.precision import low_precision
 
 log = logging.getLogger(__name__)
 

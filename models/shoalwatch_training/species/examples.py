@@ -11,6 +11,7 @@ import numpy as np
 from shoalwatch_agent.arrays import Pixels
 from shoalwatch_agent.detection.background import Background, read_opening
 from shoalwatch_agent.detection.network import FishNetwork
+from shoalwatch_agent.detection.sight import Sight
 from shoalwatch_agent.evaluation.labels import labelled_videos
 from shoalwatch_agent.evaluation.matching import pair
 from shoalwatch_agent.species.crops import crop_box, crop_padded
@@ -51,9 +52,8 @@ def from_videos(source: Path, detector: FishNetwork, species: str | None = None)
             rows = labels.rows(frame.number)
             if len(rows) and frame.number % stride == 0:
                 boxes = frame.scaled(labels.boxes[rows])
-                found = detector.find(
-                    frame.picture, background.scenery.picture, background.scenery.spread, earlier, mask
-                )
+                scenery = background.scenery
+                found = detector.find(Sight(frame.picture, scenery.picture, scenery.spread, earlier, mask))
                 matched, own = pair(boxes, found)
                 for row, box in chain(zip(rows, boxes, strict=True), zip(rows[matched], found[own], strict=True)):
                     if (name := species or str(labels.species[row])) and min(box[2:4]) >= 6:

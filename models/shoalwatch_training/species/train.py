@@ -15,8 +15,9 @@ from shoalwatch_models.bundle import CropPreprocessing, SpeciesManifest
 from shoalwatch_sync.errors import InputError
 from shoalwatch_training.bundles import prepare_folder, write_bundle
 from shoalwatch_training.export import to_onnx
-from shoalwatch_training.fitting import Schedule, fit, low_precision
+from shoalwatch_training.fitting import Schedule, fit
 from shoalwatch_training.networks import SpeciesNet
+from shoalwatch_training.precision import low_precision
 from shoalwatch_training.species.augment import augment, plain
 from shoalwatch_training.species.examples import Crop
 from shoalwatch_training.species.labels import FEWEST_TO_CALIBRATE, best_temperature, label_for, label_table

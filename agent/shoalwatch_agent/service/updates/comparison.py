@@ -15,7 +15,7 @@ _COLLAPSED = 0.5
 
 def _fish(_: Any, boxes: Floats) -> float:
     count = float((boxes[:, 4] >= 0.5).sum())
-    return count if count <= MOST_FISH else 0  # A crowded view is not counted at all.
+    return count if count <= MOST_FISH else 0  # A model that sees fish everywhere has found none.
 
 
 def _named(model: Any, shares: Floats) -> float:

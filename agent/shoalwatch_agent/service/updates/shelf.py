@@ -12,7 +12,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from shoalwatch_agent.service.config import AgentConfig, SourcedCamera
-from shoalwatch_models.bundle import LARGEST_BYTES, MANIFEST, MODEL
+from shoalwatch_models.bundle import LARGEST_BYTES, MANIFEST, MODEL, DetectorManifest, read_manifest
 from shoalwatch_sync.config import read_config
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.orders import Slot
@@ -120,7 +120,7 @@ class Shelf:
 
 def _with_models(camera: SourcedCamera, paths: dict[Slot, Path]) -> SourcedCamera:
     changes: dict[str, Any] = {}
-    if "detector" in paths and camera.uses_network:
+    if "detector" in paths and camera.uses_network and _suits(paths["detector"], camera):
         changes["detection"] = camera.detection.model_copy(update={"model": paths["detector"]})
     if "species" in paths and camera.names_species:
         changes["species"] = camera.species.model_copy(update={"model": paths["species"]})
@@ -129,6 +129,12 @@ def _with_models(camera: SourcedCamera, paths: dict[Slot, Path]) -> SourcedCamer
     if "behaviour" in paths and (camera.behaviour.model or camera.profile == "reef"):
         changes["behaviour"] = camera.behaviour.model_copy(update={"model": paths["behaviour"]})
     return camera.model_copy(update=changes)
+
+
+def _suits(detector: Path, camera: SourcedCamera) -> bool:
+    """A detector that was taught a reef must not take over a tank."""
+    manifest = read_manifest(detector)
+    return not isinstance(manifest, DetectorManifest) or camera.profile in manifest.profiles
 
 
 def _hash(path: Path | None) -> str:

@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from shoalwatch import options
+from shoalwatch.commands.train import Out, Seed, Version
+
+
+def adapt(
+    videos: Annotated[list[Path], Argument(metavar="VIDEO...", help="One site's videos, or folders of them.")],
+    out: Out,
+    profile: options.Profile = None,
+    config: options.Config = None,
+    camera: options.Camera = None,
+    fps: options.Fps = None,
+    steps: Annotated[int, Option(min=1, metavar="N", help="How many batches to learn from.")] = 800,
+    version: Version = "1",
+    seed: Seed = 0,
+) -> None:
+    """Tune the fish detector to one site, from footage with no labels. Needs the `train` extra."""
+    settings, _ = options.chosen_settings(config, profile, None, fps, camera)
+
+    from shoalwatch_agent.video.files import find_videos
+    from shoalwatch_training.detector.adapt import SHEET, adapt_detector
+
+    adapt_detector(find_videos(videos), settings, out, steps=steps, version=version, seed=seed)
+    print(f"Wrote {out}. Look at {out / SHEET} before you use it.")
+    print("Send it with `shoalwatch fleet push-model`, or name it with model = ... under [cameras.detection].")
