@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from shoalwatch.simulation.reef import HEIGHT, WIDTH, Reef
-from shoalwatch_agent.boxes import iou
 from shoalwatch_agent.detection.masks import Masks
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.view import UsualView
@@ -65,11 +64,11 @@ def test_a_steady_picture_full_of_fish_is_left_as_it_is():
 def test_boxes_fit_the_frames_as_they_were_filmed():
     reef = Reef()
     _, _, rows = analysed(frames_of(lambda t: shifted(reef.picture(reef.fish_at(t)), *sway(t)), 12))
-    overlaps = []
-    for _, time_s, _, *box in rows:
-        truth = reef.boxes(reef.fish_at(time_s)) + np.array([*sway(time_s), 0, 0])
-        overlaps.append(iou(np.array([box]), truth).max())
-    assert (len(overlaps) > 200, np.median(overlaps) > 0.7) == (True, True)
+    errors = []
+    for _, time_s, _, left, top, width, height, _ in rows:
+        truth = reef.fish_at(time_s)[:, :2] + sway(time_s)
+        errors.append(np.hypot(*(truth - (left + width / 2, top + height / 2)).T).min())
+    assert (len(errors) > 200, np.median(errors) < 2.5) == (True, True)
 
 
 def test_time_in_which_the_camera_is_handled_is_not_observed_and_leaves_no_ghosts():

@@ -81,10 +81,9 @@ def test_home_range_agrees_with_analyse_on_its_own_keypoints(tmp_path, farm, mos
     shoalwatch("analyse", tmp_path / "footage", "--config", farm(mosquitto.url), "--out", tmp_path, "--overlay")
     geometry = "--circle", "160,160,150.4", "--inlet", "262.4,160", "--plot", tmp_path / "range.png"
     again = table(shoalwatch("home-range", tmp_path / "a.keypoints.csv", *geometry).stdout)
-    # A fish without an outline has no keypoints in the file, while `analyse` uses the centre of its box.
     for ours, theirs in zip(again, table((tmp_path / "a.windows.csv").read_text()), strict=True):
         for name in ("rel_home_range", "rel_core_area", "groups", "wip", "adca", "circularity", "cac"):
-            assert float(ours[name]) == pytest.approx(float(theirs[name]), rel=0.06, abs=0.01)
+            assert float(ours[name]) == pytest.approx(float(theirs[name]), rel=0.02, abs=0.005)
     assert cv2.imread(str(tmp_path / "range.png")).std() > 10
 
 

@@ -14,6 +14,8 @@ from shoalwatch_sync.records import SchoolMetrics
 MAP_CELLS = 16
 _DISTINCT = 0.7  # A less certain box is a fragment, or a rough place in a heap of fish.
 _MEASURED_SHARE = 0.25  # Of all boxes. If fewer show a whole fish, those that do may be fragments too.
+_MOSTLY = 0.5
+_CLEAR_OUTLINE = 0.85  # The confidence of its surest keypoint. An outline that touches another may run on into it.
 _LEAST_FISH_S = 1.0  # Less gives no length and no speed.
 _HEADING_S = 0.2  # Either side of a frame.
 _TRAVELLING = 0.1  # Body lengths in that time. The box of a fish that moves less does not tell its heading.
@@ -54,6 +56,7 @@ class _Bodies(NamedTuple):
     """Of unit length, or NaN."""
     spans: Floats
     """From snout to tail, or NaN."""
+    clarities: Floats
     diagonals: Floats
     certainties: Floats
     uncut: Floats
@@ -79,7 +82,10 @@ def _bodies(presence: Presence, times_s: Floats, size: Floats) -> _Bodies:
         places = centres(boxes)  # Throughout, since changing from one kind of centre to the other would be a jump.
         headings = np.where(outlined[:, None], headings, _courses(places, times_s[frames], diagonals(boxes)))
     motionless_s = boxes[:, MOTIONLESS] if boxes.shape[1] > MOTIONLESS else np.full(len(boxes), np.nan)
-    return _Bodies(frames, places, headings, spans, diagonals(boxes), boxes[:, 4], uncut(boxes, size), motionless_s)
+    clarities = _keypoints(boxes)[:, :, 2].max(1)
+    return _Bodies(
+        frames, places, headings, spans, clarities, diagonals(boxes), boxes[:, 4], uncut(boxes, size), motionless_s
+    )
 
 
 def _courses(places: Floats, times_s: Floats, lengths: Floats) -> Floats:
@@ -92,19 +98,21 @@ def _courses(places: Floats, times_s: Floats, lengths: Floats) -> Floats:
 
 
 def _points(presence: Presence) -> Floats:
-    """The confident keypoints. A box without any gives its centre as often, so that every fish weighs the same."""
+    """The confident keypoints. A fish that mostly has none gives its box's centre as often, and so weighs the same."""
     keypoints = _keypoints(presence.boxes)
     outlined: Floats = np.asarray(np.isfinite(keypoints).all((1, 2)))
     confident = keypoints[outlined[:, None] & (keypoints[..., 2] > LEAST_CONFIDENCE)][:, :2]
+    if outlined.mean() >= _MOSTLY:
+        return np.asarray(confident)
     return np.concatenate([confident, centres(presence.boxes[~outlined]).repeat(keypoints.shape[1], 0)])
 
 
-def _length(lengths: Floats, trusted: Floats, seconds: Floats) -> float:
+def _length(lengths: Floats, trusted: Floats, seconds: Floats, quantile: float = 0.75) -> float:
     """NaN unless enough fish were seen whole. A bent or half-hidden one measures short, hence the upper quartile."""
     trusted = trusted & np.isfinite(lengths)
     if trusted.mean() < _MEASURED_SHARE or seconds[trusted].sum() < _LEAST_FISH_S:
         return np.nan
-    return float(np.quantile(lengths[trusted], 0.75))
+    return float(np.quantile(lengths[trusted], quantile))
 
 
 def _speed(tracks: list[_Bodies], times_s: Floats, length: float, least_certainty: float) -> float:
@@ -155,7 +163,10 @@ class TankMeter:
     def _swimming(self, window: ClosedWindow, tracks: list[_Bodies], bodies: _Bodies) -> dict[str, Any]:
         """Boxes can give a body length for comparing distances, but only outlines give one in centimetres."""
         seconds = window.observed_s[bodies.frames]
-        outlined = _length(bodies.spans, bodies.uncut & (bodies.certainties >= _DISTINCT), seconds)
+        distinct = bodies.uncut & (bodies.certainties >= _DISTINCT)
+        outlined = _length(bodies.spans, distinct & (bodies.clarities >= _CLEAR_OUTLINE), seconds)
+        if np.isnan(outlined):
+            outlined = _length(bodies.spans, distinct, seconds, quantile=0.5)
         length = outlined if np.isfinite(outlined) else _length(bodies.diagonals, bodies.uncut, seconds)
         least_certainty = min(_DISTINCT, float(np.median(bodies.certainties)))
         speed = _speed(tracks, window.times_s, length, least_certainty)
