@@ -31,7 +31,7 @@ def print_the_cost_of_a_look(data: Path) -> None:
     sight = Sight(picture, picture, np.zeros_like(picture.u), picture.y, np.zeros_like(picture.y))
     edge, large = FishNetwork(SHIPPED / "detector"), LargeModel(SHIPPED / "large")
     looks = {
-        "edge detector, all of 480 x 270 and its smaller copies": partial(edge.find, sight),
+        "edge detector, all of 480 x 270 with its half-size copy": partial(edge.find, sight),
         "edge detector, one region of 96 x 96": partial(edge.find, sight, [(64, 64, 160, 160)], 50),
         "large model, 480 x 270": partial(large.find, picture.to_bgr()),
         "large model, 1920 x 1080": partial(large.find, np.tile(picture.to_bgr(), (4, 4, 1))),

@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 
 from shoalwatch_sync.errors import InputError
 
-_WORKER_BYTES = 600 * 1000**2
+_WORKER_BYTES = 800 * 1000**2
 _QUIET = {
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
