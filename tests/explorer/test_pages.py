@@ -88,7 +88,9 @@ def test_a_species_peaks_at_dawn_and_dusk_on_one_camera_by_the_sites_clock(visit
 
     page.get_by_role("button", name="Pin this curve").click()
     bar(page, "Camera", "coral-bay/south").click()
+    settled(page)
     bar(page, "Camera", "coral-bay/north").click()
+    settled(page)
     page.reload()
     south = curve(page)
     assert curve(page, 1) == north
