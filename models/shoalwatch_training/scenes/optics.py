@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Floats, Pixels
+from shoalwatch_agent.boxes import region
 from shoalwatch_training.scenes.chance import Chance
 from shoalwatch_training.scenes.scene import Scene
 
@@ -31,18 +32,24 @@ def _light(image: Pixels, gain: Floats) -> None:
 
 
 def _displace(scene: Scene, chance: Chance, grain: float, reach: Floats, since: int = 0) -> None:
+    """The boxes move with the present picture."""
     y, x = np.mgrid[: scene.side, : scene.side].astype(np.float32)
     fields = zip(
         scene.images, _shifting_clouds(scene, chance, grain), _shifting_clouds(scene, chance, grain), strict=True
     )
-    for image, across, down in list(fields)[since:]:
+    for moment, (image, across, down) in list(enumerate(fields))[since:]:
         image[:] = cv2.remap(image, x + reach * across, y + reach * down, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+        if moment == 0:
+            shifts = np.dstack([reach * across, reach * down])
+            scene.boxes = scene.boxes.astype(float)
+            for box in scene.boxes:
+                box[:2] -= cv2.mean(shifts[region(box)])[:2]
 
 
 def refraction(scene: Scene, chance: Chance) -> None:
-    """A restless surface between the camera and the fish. It moves them too little to move their boxes."""
-    grain = chance.size(7, 35)
-    _displace(scene, chance, grain, np.array(min(grain * chance.size(0.03, 0.16), 2.5), np.float32))
+    """A restless surface between the camera and the fish."""
+    grain = chance.size(7, 60)
+    _displace(scene, chance, grain, np.array(min(grain * chance.size(0.03, 0.16), 4.5), np.float32))
 
 
 def surge(scene: Scene, chance: Chance) -> None:

@@ -21,7 +21,6 @@ from shoalwatch_training.scenes.sprites import (
     turned,
 )
 
-_DRAWN_FISH = 500
 _LARGEST_SWARM = 90
 _SMALLEST_RESTING = 22
 """Among rocks and weed, a still fish that is shorter than this cannot be told from them."""
@@ -30,7 +29,7 @@ _SMALLEST_RESTING = 22
 class Stock:
     """The fish that there are to lay."""
 
-    def __init__(self, cutouts: Sequence[Pixels], chance: Chance, drawn: int = _DRAWN_FISH) -> None:
+    def __init__(self, cutouts: Sequence[Pixels], chance: Chance, drawn: int) -> None:
         self.cutouts = cutouts
         self.from_side = [side_view(chance) for _ in range(drawn)]
         self.from_above = [top_view(chance) for _ in range(drawn)]
@@ -100,6 +99,9 @@ def strays(scene: Scene, stock: Stock, chance: Chance) -> None:
         own = sprite[sprite[..., 3] >= sprite[..., 3].max() // 2][::3, :3].mean(0)
         clarity = chance.uniform(0.2, 1)
         tone = water * chance.size(0.35, 1.6) * (own / own.mean().clip(1)).clip(0.5, 2) ** chance.uniform(0, 0.6)
+        if chance.happens(0.12):  # As bright as the water, and of another colour.
+            hue = chance.colour(60, 160, tint=0.5)
+            tone, clarity = hue * water.mean() / hue.mean(), max(clarity, 0.6)
         sprite = recoloured(sprite, clarity, water + clarity * (tone - water - own))
         sprite = blurred(sprite, chance.size(0.3, 0.7 + length / 80))
         if chance.happens(0.12):
@@ -122,6 +124,8 @@ def tank(scene: Scene, stock: Stock, chance: Chance) -> None:
     resting_share = chance.pick((0, 0, 0.15, 0.5, 1))
     mixed, softness = chance.happens(0.2), chance.size(0.25, 0.8 + usual / 100)
     current, disorder = chance.uniform(0, 360), chance.size(15, 300)
+    paleness = chance.uniform(0.5, 0.9) * chance.happens(0.2)  # Albino and white kinds, alone or among dark ones.
+    pale_share, pallor = chance.pick((0.3, 1)), np.minimum(floor.mean() + chance.uniform(30, 130) * lamp, 255)
     fish = []
     for place in _places(scene, count, usual, chance):
         length = usual * chance.size(0.75, 1.25)
@@ -134,6 +138,8 @@ def tank(scene: Scene, stock: Stock, chance: Chance) -> None:
             degrees = chance.pick((0, 180)) + chance.normal(0, 20)
             sprite = _in_profile(kind, length, chance.uniform(0.85, 1.15), degrees, chance)
         own_clarity = clarity * chance.uniform(0.75, 1)
+        if chance.happens(pale_share):
+            sprite = recoloured(sprite, 1 - paleness, paleness * pallor)
         sprite = blurred(recoloured(sprite, own_clarity * lamp, (1 - own_clarity) * floor), softness)
         fish.append((sprite, _swim(scene, place, degrees, length, chance, chance.happens(resting_share))))
     if chance.happens(0.5):
