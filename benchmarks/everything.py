@@ -199,8 +199,8 @@ def _commands(site: Site, clip: str, reference: str) -> None:
 
 def _judge(site: Site, clip: str) -> None:
     from shoalwatch_sync.master.database import utc_now, writing
+    from shoalwatch_sync.master.judging import judge
     from shoalwatch_sync.master.rows import stored_record
-    from shoalwatch_sync.master.verdicts import judge
     from shoalwatch_sync.records import Clip
 
     ((analysis,),) = site.rows(f"SELECT analysis FROM clips WHERE device = 'box' AND id = '{clip}'")

@@ -10,7 +10,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from shoalwatch_agent.video.files import VideoFile, find_videos
+from shoalwatch_agent.video.files import VideoFile
+from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_agent.video.writer import VideoWriter
 
 FPS, SIZE = 25, (480, 270)

@@ -14,7 +14,8 @@ def main() -> None:
     from shoalwatch_agent.species.classifier import Classifier
     from shoalwatch_agent.species.crops import crop_padded
     from shoalwatch_agent.species.folders import read_pictures
-    from shoalwatch_agent.video.files import VideoFile, find_videos
+    from shoalwatch_agent.video.files import VideoFile
+    from shoalwatch_agent.video.finding import find_videos
     from shoalwatch_models.bundle import SHIPPED
 
     def play(model: Callable[[], object], frames: list[Pixels]) -> None:

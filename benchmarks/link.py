@@ -23,7 +23,8 @@ import numpy as np
 from rig import QUIET, Device, Mosquitto, Processes, Wire
 from shoalwatch_agent.service.device import Device as DeviceSettings
 from shoalwatch_agent.settings import CameraSettings
-from shoalwatch_agent.video.files import VideoFile, find_videos
+from shoalwatch_agent.video.files import VideoFile
+from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_sync.fleet.folder import Fleet
 from shoalwatch_sync.heartbeat import CameraBeat, Heartbeat
 from shoalwatch_sync.link import BrokerSettings

@@ -36,7 +36,8 @@ def pixel_rates(model: str) -> tuple[float, float]:
     from shoalwatch_agent.boxes import region
     from shoalwatch_agent.detection.background import Background, read_opening
     from shoalwatch_agent.evaluation.outlines import filled, read_outlines
-    from shoalwatch_agent.video.files import VideoFile, find_videos
+    from shoalwatch_agent.video.files import VideoFile
+    from shoalwatch_agent.video.finding import find_videos
 
     totals = np.zeros(3)
     for video in find_videos([DATA / "seagrass/val"]):
@@ -54,7 +55,8 @@ def backgrounds(work: Path) -> None:
     import cv2
 
     from shoalwatch_agent.detection.foreground import BACKGROUND_MODELS
-    from shoalwatch_agent.video.files import VideoFile, find_videos
+    from shoalwatch_agent.video.files import VideoFile
+    from shoalwatch_agent.video.finding import find_videos
 
     frames = islice(VideoFile(find_videos([DATA / "seagrass/val"])[0]).frames(), 60)
     greys = [cv2.resize(frame.picture.y, (640, 480)) for frame in frames]

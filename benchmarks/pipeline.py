@@ -28,7 +28,7 @@ CASES = {
 
 
 def main(peer: list[str]) -> None:
-    from shoalwatch_agent.video.files import find_videos
+    from shoalwatch_agent.video.finding import find_videos
 
     print("| Footage | Decoding ms | OpenCV ms | Shoalwatch ms | Ratio | Shoalwatch ms with start-up |")
     print("|---|---|---|---|---|---|")

@@ -26,7 +26,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from link import BEAT, ten_minutes
 from rig import QUIET, Mosquitto, Processes, rows
-from shoalwatch_agent.video.files import find_videos
+from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_sync.link import Message
 from shoalwatch_sync.protocol import Ack, down_topic
 from shoalwatch_sync.records import Clip

@@ -49,8 +49,17 @@ def sqlite(tmp_path):
 
 @pytest.fixture
 def outbox(tmp_path):
-    with closing(Outbox(tmp_path / "edge")) as opened:
+    with closing(Outbox(tmp_path / "outbox")) as opened:
         yield opened
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    (disk := tmp_path / "edge").mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m", "test", disk], capture_output=True).returncode:
+        pytest.skip("a small disk cannot be mounted without root")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
 
 
 @pytest.fixture

@@ -49,6 +49,13 @@ def listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def fill(path):
+    """Until its disk is full."""
+    with suppress(OSError), path.open("ab", buffering=0) as file:
+        while True:
+            file.write(bytes(4096))
+
+
 def rows(path, sql):
     with suppress(sqlite3.OperationalError), closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as connection:
         return connection.execute(sql).fetchall()
@@ -214,14 +221,18 @@ class RtspCamera:
 
 
 class MjpegCamera:
-    """A simulated reef over HTTP. Change `size` or `covered` while it runs."""
+    """A simulated reef over HTTP. Change `size`, `covered` or `busy` while it runs."""
 
     def __init__(self, fps=10):
         self.size, self.covered, self.sent, camera, reef = None, False, 0, self, Reef()
+        self.busy = False
         self._closing = Event()
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
+                if camera.busy:
+                    self.send_error(503)
+                    return
                 self.send_response(200)
                 self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
                 self.end_headers()

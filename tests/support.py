@@ -14,6 +14,7 @@ from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
+from urllib.parse import parse_qsl
 
 import numpy as np
 import pytest
@@ -44,7 +45,7 @@ def lacking(reason):
 
 
 def program(name):
-    return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:{ROOT}/build/mediamtx/bin") or lacking(
+    return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:{ROOT}/build/servers/bin") or lacking(
         f"install {name} to run this test"
     )
 
@@ -169,6 +170,8 @@ def deliver(master, *entries, device="reef"):
 
 
 def exported_text(master, name, **filters):
+    if isinstance(filters.get("species"), str):
+        filters["species"] = [filters["species"]]
     chosen = TABLES[name](Filters(**filters))
     with master.connect() as connection:
         return "".join(as_csv(chosen.columns, chosen.rows(connection)))
@@ -184,15 +187,21 @@ def query(master, sql):
 
 
 class Webhook:
-    """A real HTTP server on loopback, which keeps what it is sent. Set `status` to make it fail."""
+    """A real HTTP server on loopback, which keeps what it is sent.
+
+    Set `status` to make it fail, or `answer` to a function that gives the status for each message.
+    """
 
     def __init__(self):
-        self.calls = []
-        self.received, self.refused, self.status, hook = [], 0, 200, self
+        self.calls, self.received = [], []
+        self.refused, self.status, self.answer = 0, 200, None
+        hook = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                body, status = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), hook.status
+                text = self.rfile.read(int(self.headers["Content-Length"])).decode()
+                body = json.loads(text) if text.startswith("{") else dict(parse_qsl(text))
+                status = hook.answer(body) if hook.answer else hook.status
                 if status == 200:
                     hook.received.append(body | {"at": time.monotonic(), "path": self.path})
                 hook.refused += status != 200
@@ -201,7 +210,7 @@ class Webhook:
 
             def do_GET(self):
                 hook.calls.append(self.path)
-                self.send_response(200)
+                self.send_response(hook.status)
                 self.end_headers()
 
             def log_message(self, *_):

@@ -17,10 +17,11 @@ from shoalwatch.commands.export import _worms_ids
 from shoalwatch.commands.home_range import _tank
 from shoalwatch_agent.behaviour.labels import _spans
 from shoalwatch_agent.evaluation.keypoints import read_keypoints
-from shoalwatch_agent.evaluation.labels import read_boxes
+from shoalwatch_agent.evaluation.labels import read_boxes, read_truth
 from shoalwatch_agent.evaluation.outlines import read_outlines
 from shoalwatch_agent.evaluation.sequences import read_rectangles
-from shoalwatch_agent.service.config import AgentConfig
+from shoalwatch_agent.service.config import AgentConfig, DeviceConfig
+from shoalwatch_agent.tank.point_ranges import selections
 from shoalwatch_agent.tank.points import read_points
 from shoalwatch_agent.video.start_time import parse_start, start_time
 from shoalwatch_explorer.study.table import read_observations
@@ -44,9 +45,9 @@ SAVING = st.fixed_dictionaries(
     {
         "dialect": st.sampled_from([",.", ";,", ";.", "\t.", "\t,"]),
         "ending": st.sampled_from(["\n", "\r\n", "\r"]),
-        "mark": st.sampled_from(["", "\ufeff"]),
+        "encoding": st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
         "case": st.sampled_from([str.lower, str.upper, str.title]),
-        "title": st.sampled_from([[], [["North reef"], []]]),
+        "title": st.sampled_from([[], [["Récif nord - été"], []]]),
         "quoting": st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
         "blank": st.booleans(),
     }
@@ -63,8 +64,38 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, kind, saving, see
     rows[1:1] = [[""] * values.shape[1]] * saving["blank"]
     style = {"delimiter": saving["dialect"][0], "lineterminator": saving["ending"], "quoting": saving["quoting"]}
     csv.writer(text := io.StringIO(), **style).writerows([*saving["title"], saving["case"](header).split(), *rows])
-    (path := tmp_path / "table.csv").write_bytes((saving["mark"] + text.getvalue()).encode())
+    (path := tmp_path / "table.csv").write_bytes(text.getvalue().encode(saving["encoding"]))
     assert np.array_equal(read(path), values)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["Bodø", "Île d'Yeu", "Müller's Reef, 5 °C", "São Tomé €"])
+def test_names_keep_their_letters_in_any_encoding(tmp_path, encoding, name):
+    (tmp_path / "a.toml").write_bytes(f'[site]\r\nname = "{name}"\r\n'.encode(encoding))
+    (tmp_path / "a.csv").write_bytes(f'site,length\r\n"{name}",1\r\nb,2\r\n'.encode(encoding))
+    assert read_config(tmp_path / "a.toml", DeviceConfig).site.name == name
+    assert read_observations(tmp_path / "a.csv", ["site"]).factors == {"site": [name, "b"]}
+
+
+@given(st.lists(st.sampled_from(["average", "Mean", "sum", "total", "low"]), min_size=1, max_size=5), st.booleans())
+def test_a_group_may_be_called_total_and_only_a_trailing_total_is_dropped(tmp_path, caplog, levels, has_total):
+    lines = [f"{level},{k}" for k, level in enumerate(levels * 2)]
+    has_total &= "total" not in levels
+    (tmp_path / "a.csv").write_text("\n".join(["feed,length", *lines, *["Total:,99"] * has_total]))
+    caplog.clear()
+    assert read_observations(tmp_path / "a.csv", ["feed"]).factors["feed"] == levels * 2
+    assert (f"line {len(lines) + 2}: passed over" in caplog.text) == has_total
+
+
+def test_spaces_of_any_kind_make_one_group(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y,tank\n1,2,Tank 1\n3,4,Tank\N{NO-BREAK SPACE}1\n5,6,Tank 1\N{NO-BREAK SPACE}\n")
+    assert [group for group, _, _ in selections(read_points(tmp_path / "a.csv"), 0, None, 0, "tank")] == ["Tank 1"]
+
+
+def test_a_box_marked_0_is_ignored_in_truth_and_kept_elsewhere(tmp_path):
+    (tmp_path / "gt.txt").write_text("1,1,0,0,9,9,1,1,1\n1,2,50,50,9,9,0,8,1\n")
+    assert read_truth(tmp_path / "gt.txt").tracks.tolist() == [1]
+    assert read_boxes(tmp_path / "gt.txt").tracks.tolist() == [1, 2]
 
 
 def damaged(clean):
@@ -130,7 +161,8 @@ def test_a_damaged_message_is_read_or_refused(data):
     st.sampled_from(["{}", "cam1_{}", "{} (2)", "récif #3 {}"]),
 )
 def test_a_time_in_a_name_is_found(tmp_path, time, form, name):
-    found = start_time(tmp_path / f"{name.format(time.strftime(form))}.MP4", None, None, "UTC")
+    (path := tmp_path / f"{name.format(time.strftime(form))}.MP4").touch()
+    found = start_time(path, None, None, "UTC")
     assert (found.utc, found.source) == (time.replace(microsecond=0, tzinfo=UTC), "name")
 
 
@@ -154,12 +186,14 @@ def test_what_is_past_a_limit_is_refused_under_a_cap_on_memory(tmp_path):
     (tmp_path / "model.toml").write_text('[[cameras]]\ndetection.model = "bundle"')
     (tmp_path / "many.toml").write_text("".join(f'[[cameras]]\nid = "{n}"\n' for n in range(17)))
     (tmp_path / "wide.y4m").write_bytes(b"YUV4MPEG2 W16000 H16000 F25:1 C444\nFRAME\n")
+    (tmp_path / "crowd.txt").write_text("".join(f"1,-1,{k},0,9,9,1\n" for k in range(10_000)))
     film(tmp_path / "a.mp4", 1)
     for more, message in (
         (["a.mp4", "--config", "huge.toml"], "limit of 1 MB"),
         (["a.mp4", "--config", "model.toml"], "limit of 200 MB"),
         (["a.mp4", "--config", "many.toml"], "limit of 16 cameras"),
-        (["a.mp4", "--boxes", "video.csv"], "not UTF-8 text"),
+        (["a.mp4", "--boxes", "video.csv"], "limit of 200 MB"),
+        (["a.mp4", "--boxes", "crowd.txt"], "limit of 2,000 boxes"),
         (["wide.y4m"], "limit of 8192"),
     ):
         assert message in shoalwatch("analyse", *more, "--out", "out", code=1, cwd=tmp_path, preexec_fn=capped).stderr

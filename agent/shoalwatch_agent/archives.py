@@ -5,8 +5,11 @@ import zlib
 from pathlib import Path, PurePath, PurePosixPath
 
 from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.saved_text import as_text
 
 LARGEST_FILE_MB = 500
+HIDDEN_STARTS = (".", "__MACOSX", "@eaDir", "lost+found", "$RECYCLE.BIN", "System Volume Information", "#recycle")
+"""Of the names of hidden files, and of what systems leave beside their users' files."""
 _MOST_GROWTH = 100  # Pictures hardly grow when unpacked, and labels about tenfold.
 _HARMLESS_MB = 100
 # RuntimeError stands for a password, or for an unknown method of packing.
@@ -14,8 +17,7 @@ _UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 def is_hidden(name: PurePath) -> bool:
-    """Also true of what macOS and Synology leave beside their users' files."""
-    return any(part.startswith((".", "__MACOSX", "@eaDir")) for part in name.parts)
+    return any(part.startswith(HIDDEN_STARTS) for part in name.parts)
 
 
 class Archive:
@@ -52,7 +54,7 @@ class Archive:
             raise InputError(f"{self.where(name)}: cannot be read ({error})") from None
 
     def text(self, name: PurePosixPath) -> str:
-        return self.read(name).decode("utf-8-sig", errors="replace")
+        return as_text(self.read(name), self.where(name))
 
     def unpack(self, folder: Path) -> None:
         """No name leads out of `folder`, since one with `..` in it counts as hidden."""

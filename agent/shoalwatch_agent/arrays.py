@@ -4,7 +4,6 @@ import pickle
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
 from numpy.typing import NDArray
 
 Pixels = NDArray[Any]
@@ -22,6 +21,8 @@ def kernel(signature: str) -> Callable[[Function], Function]:
     """Compile a serial kernel at import, so that no frame waits for the compiler."""
 
     def compiled(function: Function) -> Function:
+        import numba  # Here, so that a decoder's process, which needs only the types, is spared its memory.
+
         options = {"nogil": True, "error_model": "numpy"}
         try:
             return cast(Function, numba.njit(signature, cache=True, **options)(function))

@@ -8,6 +8,7 @@ import numpy as np
 
 from shoalwatch_agent.arrays import Floats
 from shoalwatch_agent.origin import Origin
+from shoalwatch_agent.paths import PathKeeper
 from shoalwatch_agent.settings import WINDOW_S
 from shoalwatch_agent.species.voting import Verdict
 from shoalwatch_agent.tank.home_range import mean_angle
@@ -19,6 +20,7 @@ from shoalwatch_sync.records import (
     ALL_FISH,
     Clip,
     FeedingPhase,
+    Paths,
     Sighting,
     SpeciesCount,
     TankSummary,
@@ -44,6 +46,12 @@ class ClipBoxes:
     """By track, as JPEG."""
     thumbnails: Sequence[Thumbnail] = ()
     """The most telling first."""
+    paths: Paths | None = None
+
+    @property
+    def records(self) -> list[Clip | Paths]:
+        """Those that the master needs, whether or not it is sent pictures."""
+        return [self.paths, self.clip] if self.paths else [self.clip]
 
     @property
     def keypoints(self) -> Floats:
@@ -70,11 +78,12 @@ class _Stay:
 
 
 class ClipBuilder:
-    def __init__(self, origin: Origin, offset_s: int, keep_boxes: bool) -> None:
+    def __init__(self, origin: Origin, offset_s: int, keep_boxes: bool, paths: PathKeeper | None = None) -> None:
         self.offset_s = offset_s
         self.stays: dict[int, _Stay] = {}
         self.density: defaultdict[FeedingPhase, Floats] = defaultdict(lambda: np.zeros((MAP_CELLS, MAP_CELLS)))
         self._origin, self._keep_boxes = origin, keep_boxes
+        self._paths = paths
         self._windows: list[Window] = []
         self._times_s: list[Floats] = []
         self._observed_s: list[Floats] = []
@@ -90,6 +99,8 @@ class ClipBuilder:
         ]
         for track, frames, _ in window.presences:
             self.stays.setdefault(track.number, _Stay(track.number)).extend(track, frames + self._frames)
+        if self._paths:
+            self._paths.add(window)
         if self._keep_boxes:
             self._rows += map(window.rows, window.presences)
         self._times_s.append(window.times_s - self.offset_s)
@@ -135,7 +146,8 @@ class ClipBuilder:
             **origin.record_fields(),
         )
         rows, self._rows = np.concatenate(self._rows or [np.zeros((0, 8))]), []
-        return ClipBoxes(clip, rows[np.lexsort((rows[:, 2], rows[:, 0]))])
+        paths = self._paths.record_for(clip) if self._paths and complete else None
+        return ClipBoxes(clip, rows[np.lexsort((rows[:, 2], rows[:, 0]))], paths=paths)
 
     def _tank_summary(self) -> TankSummary:
         angles = [window.tank.wip for window in self._windows if window.tank and window.tank.wip is not None]

@@ -14,7 +14,7 @@ from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.video.frames import Frame, Picture
 from shoalwatch_agent.video.stills import as_jpeg, small_jpeg
 from shoalwatch_agent.windows import ClosedWindow
-from shoalwatch_sync.records import Thumbnail, digest_of
+from shoalwatch_sync.records import Thumbnail, part_id
 
 _CROP_SIZE, _CROP_CONTEXT = 112, 2.0  # As `train species` expects of a folder of pictures.
 _SCENE_SIDE, _SCENE_BYTES = 320, 8000
@@ -74,7 +74,7 @@ class Gallery:
             shares = {number: np.divide(box[:4], picture.y.shape[::-1] * 2).round(3) for number, box in boxes.items()}
             thumbnails.append(
                 Thumbnail(
-                    id=f"{digest_of([clip.id, clip.analysis])}-{index}",
+                    id=f"{part_id(clip.id, clip.analysis)}-{index}",
                     simulated=clip.simulated,
                     clip=clip.id,
                     analysis=clip.analysis,

@@ -11,6 +11,7 @@ from shoalwatch_agent.company import ALONE, IN_A_SCHOOL, IN_A_TANK, IN_COMPANY, 
 from shoalwatch_agent.detection.masks import Masks
 from shoalwatch_agent.gallery import Gallery
 from shoalwatch_agent.origin import Origin
+from shoalwatch_agent.paths import PathKeeper
 from shoalwatch_agent.schools.meter import SchoolMeter
 from shoalwatch_agent.settings import WINDOW_S, CameraSettings
 from shoalwatch_agent.species.voting import Verdict, Voter
@@ -56,6 +57,7 @@ class Ledger:
         )
         self._meter = TankMeter(camera.tank, shape) if camera.profile == "tank" else None
         self._schools = SchoolMeter(Masks(camera.detection.masks, shape).free & camera.tank.shape(shape).mask(shape))
+        self._width = shape[1]
         self._notes: list[FrameNote] = []
         self._tracks: dict[int, Track] = {}
         self._clip: ClipBuilder | None = None
@@ -81,7 +83,8 @@ class Ledger:
     def _close(self) -> Iterator[Alert | ClipBoxes]:
         clip_s, voter = self._camera.clip_s, self._voter
         window, school = self._next_window()
-        clip = self._clip or ClipBuilder(self._origin, window.index * WINDOW_S // clip_s * clip_s, self._keep_boxes)
+        clip = self._clip or self._new_clip(window.index * WINDOW_S // clip_s * clip_s)
+        yield from self._lookout.check_damage(window, self._origin, is_last=not self._notes)
         record = window.as_record(clip.offset_s, is_last=not self._notes).model_copy(update={"school": school})
         if self._meter:
             metrics, cells = self._meter.measure(window, school)
@@ -112,6 +115,10 @@ class Ledger:
                 )
             yield gallery.illustrated(result) if gallery and ends else result
         self._forget_before(end_s)
+
+    def _new_clip(self, offset_s: int) -> ClipBuilder:
+        paths = PathKeeper(self._width) if self._camera.is_reviewable else None
+        return ClipBuilder(self._origin, offset_s, self._keep_boxes, paths)
 
     def _next_window(self) -> tuple[ClosedWindow, SchoolMetrics | None]:
         index = _window_of(self._notes[0])

@@ -1,5 +1,6 @@
 """Where a run of frames comes from."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -19,6 +20,8 @@ class Origin:
     deployment: Deployment
     losses: list[str] = field(default_factory=list)
     """Filled in by the decoder as it goes."""
+    judged_s: float = -math.inf
+    """Up to here it has been analysed before, so it neither teaches a normal nor raises an alert."""
 
     def saved_clip(self, from_s: float, until_s: float, first_s: float = 0) -> SavedClip:
         start = self.start

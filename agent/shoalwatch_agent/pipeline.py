@@ -28,13 +28,13 @@ from shoalwatch_agent.tank.keypoint_model import KeypointModel
 from shoalwatch_agent.tank.outlines import MIDLINE
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.frames import Frame
-from shoalwatch_agent.video.start_time import StartTime, start_time
+from shoalwatch_agent.video.start_time import NO_RATE, StartTime, start_time
 from shoalwatch_agent.view import Sample
 from shoalwatch_agent.viewer import FileOrigin, Viewer
 from shoalwatch_agent.welfare.lookout import Lookout
 from shoalwatch_agent.windows import FrameNote
 from shoalwatch_models.bundle import SHIPPED, AnyManifest, read_manifest
-from shoalwatch_sync.records import Alert, Clip
+from shoalwatch_sync.records import Alert, Clip, digest_of
 
 
 class Pipeline:
@@ -90,22 +90,23 @@ class Pipeline:
                 video.losses,
                 video=video,
             )
-        began = start_time(video.path, video.created, start, self.site.timezone)
-        return FileOrigin(
-            video.digest,
-            name,
-            began,
-            self.analysis,
-            self.deployment,
-            video.losses,
-            video=video,
-        )
+        began = start_time(video.path, video.created, start, self.site.timezone, self.site.date_order, video.stated_s)
+        if video.rate_is_assumed:
+            began = began.doubted(NO_RATE)
+        source = video.digest
+        if video.opening.is_blank:  # By its own time, which no option or zone changes.
+            own_time = start_time(video.path, video.created, None, None).utc
+            source = digest_of([source, self.camera.id, own_time.isoformat()])
+        return FileOrigin(source, name, began, self.analysis, self.deployment, video.losses, video=video)
 
     def clips(self, video: Path | str, start: datetime | None = None) -> Iterator[Clip]:
         """The summary of each clip of one file. Its alerts are left out."""
-        file = VideoFile(Path(video), self.camera.fps)
+        return (result.clip for result in self.results(Path(video), start))
+
+    def results(self, video: Path, start: datetime | None) -> Iterator[ClipBoxes]:
+        file = VideoFile(video, self.camera.fps)
         results = self.run(file.frames(self.camera.working_pixels), self.origin_of(file, start))
-        return (result.clip for result in results if isinstance(result, ClipBoxes))
+        return (result for result in results if isinstance(result, ClipBoxes))
 
     def run(
         self,
@@ -127,7 +128,7 @@ class Pipeline:
         viewer = Viewer(camera, self.site, masks, origin, lookout, steadies=not self._boxes)
         behaviour = BehaviourWatch(self._behaviour, camera.behaviour.sure_certainty) if self._behaviour else None
         follower = Follower(camera, masks, self._detector, behaviour)
-        gallery = Gallery(crops=camera.names_species or camera.profile == "reef") if keep == "evidence" else None
+        gallery = Gallery(crops=camera.is_reviewable) if keep == "evidence" else None
         ledger = Ledger(
             origin,
             camera,

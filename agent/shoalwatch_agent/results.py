@@ -15,7 +15,8 @@ from shoalwatch_agent.clips import ClipBoxes
 from shoalwatch_agent.evaluation.labels import mot_row
 from shoalwatch_agent.footage import RESULT_SUFFIX
 from shoalwatch_agent.origin import Origin
-from shoalwatch_agent.video.files import OVERLAY_SUFFIX, VideoFile
+from shoalwatch_agent.video.files import VideoFile
+from shoalwatch_agent.video.finding import OVERLAY_SUFFIX
 from shoalwatch_agent.video.overlay import Overlay
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import (

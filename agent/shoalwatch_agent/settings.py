@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from shoalwatch_agent.tank.settings import Hours, TankSettings
 from shoalwatch_agent.video.frames import WORKING_PIXELS
+from shoalwatch_agent.video.named_times import DateOrder
 from shoalwatch_sync.config import ConfigPath, Section
 from shoalwatch_sync.records import Name, Share, Text, Zone
 
@@ -20,6 +21,7 @@ class Site(Section):
     latitude: float | None = Field(None, ge=-90, le=90)
     longitude: float | None = Field(None, ge=-180, le=180)
     species: tuple[Text, ...] | None = None
+    date_order: DateOrder | None = None
 
     @model_validator(mode="after")
     def _whole_position(self) -> Self:
@@ -71,12 +73,30 @@ class CameraSettings(Section):
             raise ValueError('the tank settings need profile = "tank"')
         return self
 
-    def result_changing(self) -> dict[str, Any]:
+    def result_changing(self, exclude_defaults: bool = False) -> dict[str, Any]:
         """Without paths, which models' checksums replace, and without what only decides alerts."""
         unchanging: dict[str, Any] = {"id": True, "lit_hours": True, "detection": {"model"}, "species": {"model"}}
         unchanging["behaviour"] = {"model"} if self.behaviour.model else True
         unchanging["tank"] = self.profile == "reef" or {"keypoints_model", "cleaning", "learning_h", "thresholds"}
-        return self.model_dump(mode="json", include=set(CameraSettings.model_fields), exclude=unchanging)
+        return self.model_dump(
+            mode="json", include=set(CameraSettings.model_fields), exclude=unchanging, exclude_defaults=exclude_defaults
+        )
+
+    @property
+    def own_models(self) -> list[str]:
+        """The tasks for which the user has given a model."""
+        given = {
+            "detector": self.detection.model,
+            "species": self.species.model,
+            "keypoints": self.tank.keypoints_model,
+            "behaviour": self.behaviour.model,
+        }
+        return [task for task, folder in given.items() if folder]
+
+    @property
+    def is_reviewable(self) -> bool:
+        """Whether its tracks have crops and paths, by which people can judge them."""
+        return self.names_species or self.profile == "reef"
 
     @property
     def always_lit(self) -> bool:

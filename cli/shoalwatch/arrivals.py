@@ -20,6 +20,8 @@ def print_arrivals(device: str, records: "Sequence[Record]") -> None:
             time = record.start
             what = "picture" if record.frames_analysed == 1 else f"clip of {record.duration_s:.0f} s"
             news = f"{what}, {record.view}: {_counts(record)}"
+            if record.time_in_doubt:
+                news += "; time in doubt"
             if tank := record.windows and record.windows[-1].tank:
                 news += f"; welfare: {tank.welfare}"
         else:

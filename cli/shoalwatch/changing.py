@@ -10,11 +10,15 @@ if TYPE_CHECKING:
 
 @contextmanager
 def changing(db: str) -> "Iterator[Connection]":
-    from shoalwatch_sync.master.database import open_master, writing
+    from sqlalchemy.exc import OperationalError
+
+    from shoalwatch_sync.master.database import explained, open_master, writing
 
     master = open_master(db, write=True, create=False)
     try:
         with writing(master) as connection:
             yield connection
+    except OperationalError as error:
+        raise explained(error, "the master") from None
     finally:
         master.dispose()

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from threading import Event
 from typing import TYPE_CHECKING
 
+from shoalwatch_sync.credentials import redacted
 from shoalwatch_sync.logs import FewRepeats
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def report(problem: str, kind: str = "Error") -> None:
-    print(f"{kind}: {' '.join(problem.splitlines())}", file=sys.stderr)
+    print(f"{kind}: {redacted(' '.join(problem.splitlines()))}", file=sys.stderr)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: Sequence[int] = (0,)) -> None:

@@ -3,33 +3,24 @@
 from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
-from shoalwatch_explorer.filters import Filters
-from shoalwatch_explorer.queries.places import cameras
-from shoalwatch_sync.config import nearest
+from shoalwatch_explorer.filters import SINGLE, Filters
+from shoalwatch_explorer.queries.known import check_names
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.master.tables import analyses, hourly_counts
-from shoalwatch_sync.records import taxon_name
 
 
-def checked_filters(connection: Connection, given: dict[str, Any]) -> Filters:
-    """A misspelt name would pass for a camera or a species that was never seen."""
-    values = {name: given[name] for name in given.keys() & Filters.model_fields.keys()}
+def checked_filters(connection: Connection, **given: Any) -> Filters:
+    """An option that takes one value may come as the list of those that were given."""
+    values = {name: value for name, value in given.items() if value is not None and value != []}
+    for name in SINGLE & values.keys():
+        if isinstance(values[name], list):
+            if len(set(values[name])) > 1:
+                raise InputError(f"--{name} takes one value, and was given {len(values[name])}")
+            values[name] = values[name][0]
     try:
-        filters = Filters(**values | ({"species": taxon_name(values["species"])} if "species" in values else {}))
+        filters = Filters(**values)
     except ValidationError as error:
         raise InputError(f"--{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
-    checks = [("camera", name, list(cameras(connection))) for name in filters.camera]
-    for option, name, column in (
-        ("species", filters.species, hourly_counts.c.species),
-        ("analysis", filters.analysis, analyses.c.id),
-    ):
-        if name and not connection.execute(select(column).where(column == name).limit(1)).first():
-            checks.append((option, name, list(connection.execute(select(column).distinct()).scalars())))
-    for option, name, known in checks:
-        if name not in known:
-            raise InputError(
-                f"--{option}: the master has no {name!r}" + f"; the nearest is {nearest(name, known)!r}" * bool(known)
-            )
+    check_names(connection, filters)
     return filters

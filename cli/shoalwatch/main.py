@@ -65,6 +65,8 @@ def main() -> None:
             report(str(error))
         elif isinstance(error, OSError) and error.filename:
             report(f"{error.filename}: {error.strerror}")
+        elif isinstance(error, MemoryError):
+            report("this computer has too little memory for that input; give it in smaller parts")
         elif isinstance(error, ModuleNotFoundError) and (advice := missing_extra(error)):
             report(advice)
         else:

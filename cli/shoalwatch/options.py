@@ -24,19 +24,28 @@ Profile = Annotated[ProfileName | None, Option(help="The kind of scene; reef unl
 Config = Annotated[Path | None, Option(metavar="FILE", help="An agent configuration, for its site and camera.")]
 Start = Annotated[str | None, Option(metavar="TIME", help="When each source begins, as 2024-06-01T09:30.")]
 Timezone = Annotated[str | None, Option(metavar="ZONE", help="The site's time zone, as Asia/Taipei.")]
+DateOrder = Annotated[
+    str | None, Option(metavar="dmy|mdy|ymd", help="How to read a date such as 01_06_2024 in a name.")
+]
 Fps = Annotated[float | None, Option(metavar="N", help="The true frame rate, for files that misstate it.")]
 Camera = Annotated[str | None, Option(metavar="ID", help="The camera's id; it also picks one from the configuration.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw a picture too: .png, .svg or .pdf.")]
 Among = Annotated[str | None, Option(metavar="PATTERN", help="Only boxes whose labels match this count, as '[A-Z_]+'.")]
 Tracks = Annotated[Path | None, Option("--results", metavar="DIR", help="What `analyse` wrote, for tables of times.")]
-FirstDay = Annotated[str | None, Option(metavar="DATE", help="The first day, by the site's clock.")]
-LastDay = Annotated[str | None, Option(metavar="DATE", help="The last day.")]
+FirstDay = Annotated[list[str] | None, Option(metavar="DATE", help="The first day, by the site's clock.")]
+LastDay = Annotated[list[str] | None, Option(metavar="DATE", help="The last day.")]
 Database = Annotated[str, Option(metavar="PATH_OR_URL", help="The master database.")]
+ServedDatabase = Annotated[str, Option(metavar="PATH_OR_URL", envvar="MASTER", help="The master database.")]
 
 
 def chosen_settings(
-    config: Path | None, profile: ProfileName | None, timezone: str | None, fps: float | None, camera: str | None
+    config: Path | None,
+    profile: ProfileName | None,
+    timezone: str | None,
+    fps: float | None,
+    camera: str | None,
+    date_order: str | None = None,
 ) -> "tuple[CameraSettings, Site]":
     """The configuration's camera and site, with the options laid over them."""
     from shoalwatch_agent.service.config import DeviceConfig
@@ -50,7 +59,9 @@ def chosen_settings(
     values = chosen[0].model_dump(include=set(CameraSettings.model_fields)) if chosen else {}
     given = {"id": camera, "profile": profile and profile.value, "fps": fps}
     values |= {key: value for key, value in given.items() if value is not None}
-    site = device.site.model_dump() | ({"timezone": timezone} if timezone else {})
+    site = device.site.model_dump() | {
+        key: value for key, value in (("timezone", timezone), ("date_order", date_order)) if value
+    }
     return validated(CameraSettings, values, "the camera's options"), validated(Site, site, "the site's options")
 
 
@@ -58,6 +69,8 @@ def chosen_footage(paths: list[Path]) -> "Footage":
     from shoalwatch_agent.footage import find_footage
 
     footage = find_footage(paths)
-    if footage.passed_over:
-        report(footage.why_passed_over, "Note")
+    for note in footage.notes():
+        report(note, "Note")
+    for path, reason in footage.unreadable.items():
+        report(f"{path}: {reason}")
     return footage

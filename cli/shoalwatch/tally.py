@@ -14,7 +14,8 @@ class Tally:
     def __init__(self, name: str, records: Iterable[Alert | Clip | None]) -> None:
         """None stands for a picture that could not be read."""
         self.frames = 0
-        self.time_in_doubt = False
+        self.doubt: str | None = None
+        """Why its time is in doubt."""
         self._name = name
         self._alerts = 0
         self._tracks = 0
@@ -37,7 +38,8 @@ class Tally:
         tank = clip.windows[-1].tank
         self._welfare = tank.welfare if tank else None
         self.frames += clip.frames_analysed
-        self.time_in_doubt |= clip.time_in_doubt
+        if clip.time_in_doubt:
+            self.doubt = "give --timezone, and --date-order or --start if the names do not settle it"
         self._lower_bound |= clip.lower_bound
         self._views[clip.view] += round(clip.duration_s) + 1
         self._species |= Counter({count.species: count.max_n for count in clip.species})

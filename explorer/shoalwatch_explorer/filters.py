@@ -1,15 +1,22 @@
 """The one set of filters that the pages, the API and the exports share. Times follow each site's own clock."""
 
+from collections.abc import Callable
 from datetime import date, datetime, time
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from sqlalchemy import ColumnElement, and_, exists, extract, or_
 
+from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master.tables import FLOORS, clips, deployments
-from shoalwatch_sync.records import Text, View
+from shoalwatch_sync.records import ALL_FISH, Text, View, taxon_name
 
 Day = Annotated[date, Field(ge=date(1900, 1, 1), le=date(9000, 1, 1))]
+Clause = ColumnElement[bool]
+
+
+def _taxa(names: list[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(taxon_name, names))))
 
 
 class Filters(BaseModel):
@@ -20,6 +27,7 @@ class Filters(BaseModel):
     camera: list[Text] = Field([], max_length=200)
     """As DEVICE/CAMERA."""
     profile: Literal["reef", "tank"] | None = None
+    """As the camera was set when each clip was analysed."""
     start: Day | None = None
     end: Day | None = None
     """The last day, which is included."""
@@ -29,7 +37,9 @@ class Filters(BaseModel):
     """Of the week, from Monday."""
     hour: list[Annotated[int, Field(ge=0, le=23)]] = []
     view: list[View] = []
-    species: Text | None = None
+    time_in_doubt: bool | None = None
+    """With false, clips whose time was guessed are left out."""
+    species: Annotated[list[Text], Field(max_length=200), AfterValidator(_taxa)] = []
     certainty: Annotated[Literal[0, 70, 90], BeforeValidator(int)] = 0
     """Count only tracks that are at least this certain, in percent, to be fish."""
     analysis: Text | None = None
@@ -37,42 +47,102 @@ class Filters(BaseModel):
     reviewed: bool = False
     """Apply people's verdicts to the counts."""
     simulated: bool | None = None
+    behaviour: Text | None = None
+    """For events: only this behaviour."""
+    sure: bool = False
+    """For events: only those that are sure."""
 
     @property
     def ending(self) -> str:
         """Of the columns that hold the figures at this certainty."""
         return FLOORS[self.certainty]
 
-    def on_cameras(self, device: ColumnElement[str], camera: ColumnElement[str]) -> list[ColumnElement[bool]]:
-        pairs = [name.partition("/") for name in self.camera]
-        return [or_(*(and_(device == first, camera == last) for first, _, last in pairs))] if pairs else []
+    @property
+    def counted(self) -> list[str]:
+        """The names whose counts, added together, are those of the chosen fish."""
+        return self.only_species or [ALL_FISH]
 
-    def on_days(self, column: ColumnElement[datetime]) -> list[ColumnElement[bool]]:
-        return [
-            *([column >= datetime.combine(self.start, time.min)] if self.start else []),
-            *([column <= datetime.combine(self.end, time.max)] if self.end else []),
-        ]
+    @property
+    def only_species(self) -> list[str]:
+        """Those to which single fish are limited, if they are."""
+        return [] if ALL_FISH in self.species else self.species
 
-    def on_clips(self) -> list[ColumnElement[bool]]:
-        lists = (
-            (extract("year", clips.c.local_hour), self.year),
-            (extract("hour", clips.c.local_hour), self.hour),
-            (clips.c.week, self.week),
-            (clips.c.weekday, self.day),
-            (clips.c.view, self.view),
-        )
-        places = deployments.alias()
-        of_profile = (
-            places.c.device == clips.c.device,
-            places.c.id == clips.c.deployment,
-            places.c.profile == self.profile,
-        )
+    def one_species(self) -> str:
+        """For a figure such as MaxN, which cannot be added up over species."""
+        if len(self.species) > 1:
+            raise InputError("this gives the figures of one species at a time; the table `counts` takes several")
+        return self.counted[0]
+
+    def lets_species_through(self, name: str | None) -> bool:
+        return name is not None and (not self.only_species or name in self.only_species)
+
+    def choices(self) -> dict[str, list[Any]]:
+        """The values that a clip may have in each of its dimensions. With `start` and `end`, they decide which pass."""
+        lists: dict[str, list[Any]] = self.model_dump(include={"camera", "year", "week", "day", "hour", "view"})
+        singles = self.model_dump(include={"profile", "simulated", "time_in_doubt"}, exclude_none=True)
+        singles |= {"analysis": self.analysis} if self.analysis else {"current": True}
+        return {name: values for name, values in lists.items() if values} | {name: [v] for name, v in singles.items()}
+
+    def on_clips(self) -> list[Clause]:
         return [
-            *([exists().where(*of_profile)] if self.profile else []),
-            # Not a plain equality, or SQLite would leave the index that gives the order, and sort everything.
-            clips.c.analysis + "" == self.analysis if self.analysis else clips.c.current,
-            *self.on_cameras(clips.c.device, clips.c.camera),
+            *(_ON_CLIPS[name](values) for name, values in self.choices().items()),
             *self.on_days(clips.c.local_hour),
-            *(column.in_(values) for column, values in lists if values),
-            *([] if self.simulated is None else [clips.c.simulated == self.simulated]),
         ]
+
+    def on_days(self, column: ColumnElement[datetime]) -> list[Clause]:
+        clauses = []
+        if self.start:
+            clauses.append(column >= datetime.combine(self.start, time.min))
+        if self.end:
+            clauses.append(column <= datetime.combine(self.end, time.max))
+        return clauses
+
+    def on_events_of_cameras(self, table: Any, began: ColumnElement[datetime]) -> list[Clause]:
+        """For alerts, outages and other rows that are no clips. Their days are those of UTC."""
+        clauses = self.on_days(began)
+        if self.camera:
+            clauses.append(_of_cameras(table, self.camera))
+        if self.simulated is not None:
+            clauses.append(table.c.simulated == self.simulated)
+        return clauses
+
+    def in_words(self) -> str:
+        """Those that are set."""
+        given = self.model_dump(mode="json", include=set(Filters.model_fields), exclude_defaults=True)
+        values = {name: value if isinstance(value, list) else [value] for name, value in given.items()}
+        return "; ".join(f"{name.replace('_', ' ')}: {', '.join(map(str, own))}" for name, own in values.items())
+
+
+OF_EVENTS = frozenset({"behaviour", "sure"})
+SINGLE = frozenset(name for name, field in Filters.model_fields.items() if not isinstance(field.default, list))
+"""The filters that take one value."""
+
+
+def _of_cameras(table: Any, names: list[str]) -> Clause:
+    pairs = (name.partition("/") for name in names)
+    return or_(*(and_(table.c.device == device, table.c.camera == camera) for device, _, camera in pairs))
+
+
+def _of_profile(profiles: list[str]) -> Clause:
+    """A clip is a reef's unless its deployment says that it is a tank's."""
+    place = deployments.alias()
+    is_tank = exists().where(
+        place.c.device == clips.c.device, place.c.id == clips.c.deployment, place.c.profile == "tank"
+    )
+    return is_tank if profiles == ["tank"] else ~is_tank
+
+
+_ON_CLIPS: dict[str, Callable[[list[Any]], Clause]] = {
+    "camera": lambda names: _of_cameras(clips, names),
+    "profile": _of_profile,
+    "year": extract("year", clips.c.local_hour).in_,
+    "week": clips.c.week.in_,
+    "day": clips.c.weekday.in_,
+    "hour": extract("hour", clips.c.local_hour).in_,
+    "view": clips.c.view.in_,
+    "simulated": clips.c.simulated.in_,
+    "time_in_doubt": clips.c.time_in_doubt.in_,
+    "current": clips.c.current.in_,
+    # Not the plain column, or SQLite would leave the index that gives the order, and sort everything.
+    "analysis": (clips.c.analysis + "").in_,
+}

@@ -6,21 +6,23 @@ import tomllib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_core import ErrorDetails
 
+from shoalwatch_sync.credentials import holds_credentials, redacted
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import NAME_PATTERN
-
-LARGEST_BYTES = 1000**2
+from shoalwatch_sync.saved_text import read_text
 
 
 class Section(BaseModel):
     model_config = ConfigDict(
         defer_build=True, frozen=True, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True
     )
+    guarded_by_themselves: ClassVar[tuple[str, ...]] = ()
+    """Settings whose own validators keep a secret from being repeated."""
 
     @field_validator("*", mode="before")
     @classmethod
@@ -28,6 +30,18 @@ class Section(BaseModel):
         kind = cls.model_fields[info.field_name or ""].annotation
         is_choice = any(get_origin(option) is Literal for option in (kind, *get_args(kind)))
         return value.strip().lower() if is_choice and isinstance(value, str) else value
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_misplaced_secret(cls, value: Any, info: ValidationInfo) -> Any:
+        """Any other setting may be repeated in a message, a record or a log."""
+        name = info.field_name or ""
+        kind = cls.model_fields[name].annotation
+        is_for_secrets = SecretStr in (kind, *get_args(kind)) or name in cls.guarded_by_themselves
+        texts = value if isinstance(value, list) else [value]
+        if not is_for_secrets and any(isinstance(text, str) and holds_credentials(text) for text in texts):
+            raise ValueError("this seems to hold a password or a key, which does not belong in this setting")
+        return value
 
 
 def beside_the_file(path: Path, info: ValidationInfo) -> Path:
@@ -45,17 +59,9 @@ def read_config(
 ) -> Settings:
     """`overrides` are settings from the command line, by section. Relative paths start at `folder`, if given."""
     try:
-        with path.open("rb") as file:
-            content = file.read(LARGEST_BYTES + 1)
-        if len(content) > LARGEST_BYTES:
-            raise InputError(f"{path}: past the limit of 1 MB for a configuration")
-        values = _lowered(tomllib.loads(content.decode("utf-8-sig")), path)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+        values = _lowered(tomllib.loads(read_text(path, largest_mb=1)), path)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        raise InputError(f"{path}: not valid TOML: {redacted(str(error))}") from None
     for name, section in (overrides or {}).items():
         if isinstance(values.setdefault(name, {}), dict):
             values[name] |= section
@@ -68,7 +74,7 @@ def _lowered(value: Any, path: Path) -> Any:
         return [_lowered(entry, path) for entry in value] if isinstance(value, list) else value
     lowered = {key.lower(): _lowered(entry, path) for key, entry in value.items()}
     if len(lowered) < len(value):
-        raise InputError(f"{path}: {Counter(map(str.lower, value)).most_common(1)[0][0]} is given twice")
+        raise InputError(f"{path}: {redacted(Counter(map(str.lower, value)).most_common(1)[0][0])} is given twice")
     return lowered
 
 
@@ -80,7 +86,8 @@ def validated(kind: type[Settings], values: dict[str, Any], where: str, folder: 
         problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         # So does a list whose only entry is wrong, as an empty one.
         problems = [problem for problem in problems if problem["type"] != "too_short"] or problems
-        raise InputError(f"{where}: " + "; ".join(_explain(kind, problem) for problem in problems[:5])) from None
+        explained = "; ".join(_explain(kind, problem) for problem in problems[:5])
+        raise InputError(f"{where}: {explained}") from None
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.0) -> str | None:
@@ -90,7 +97,7 @@ def nearest(word: str, choices: Iterable[str], cutoff: float = 0.0) -> str | Non
 
 def _explain(kind: type[Section], problem: ErrorDetails) -> str:
     location = problem["loc"]
-    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{redacted(part)}" for part in location).lstrip(".")
     match problem["type"]:
         case "extra_forbidden":
             section, word = [part for part in location[:-1] if isinstance(part, str)], str(location[-1])
@@ -99,6 +106,8 @@ def _explain(kind: type[Section], problem: ErrorDetails) -> str:
             elsewhere = [".".join(path) for path in keys if path[-1] == word]
             suggestion = nearest(word, siblings, 0.8) or (elsewhere[0] if elsewhere else nearest(word, siblings))
             return f"{key} is not a setting; the nearest valid one is {suggestion}"
+        case "tuple_type" if isinstance(problem["input"], dict):
+            return f"{key} needs a line [[{key}]], with double brackets, above its settings and its sections"
         case "missing":
             return f"{key} is missing"
         case "literal_error":

@@ -3,6 +3,7 @@
 import ipaddress
 import logging
 import random
+import re
 import secrets
 import socket
 import ssl
@@ -24,12 +25,15 @@ from shoalwatch_sync.errors import InputError
 log = logging.getLogger(__name__)
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
+_BROKER_URL = re.compile(r"mqtts?://([\w.-]+|\[[0-9a-f:.]+\])(:\d{0,5})?(/\w*)?", re.IGNORECASE)
 _KEEPALIVE_S = 200  # Longer than the heartbeat's interval, so that an idle link carries no pings as well.
 _UNDELIVERED_MS = 60_000
 _MOST_UNWRITTEN = 8
 
 
 class BrokerSettings(Section):
+    guarded_by_themselves = ("url", "username")
+
     url: str
     ca: ConfigPath | None = None
     certificate: ConfigPath | None = None
@@ -40,12 +44,11 @@ class BrokerSettings(Section):
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
-        if "@" in self.url:
+        if "@" in self.url or "?" in self.url:
             raise ValueError("give the user and password as the settings username and password, not in the url")
-        parts = urlsplit(self.url)
-        if parts.scheme not in _PORTS or not parts.hostname or parts.port == 0:
+        if not _BROKER_URL.fullmatch(self.url) or (parts := urlsplit(self.url)).port == 0:
             raise ValueError("the url should look like mqtts://central.example.org or mqtt://127.0.0.1:1883")
-        if parts.scheme == "mqtt" and not (self.allow_plain or is_loopback(parts.hostname)):
+        if parts.scheme == "mqtt" and not (self.allow_plain or is_loopback(parts.hostname or "")):
             raise ValueError("mqtt:// is not encrypted; use mqtts://, or set allow_plain = true on a private network")
         return self
 

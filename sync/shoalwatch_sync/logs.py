@@ -1,19 +1,19 @@
 """A log that stays small through a fault that repeats for months, and holds no password."""
 
 import logging
-import re
 import time
 from collections import Counter
 
+from shoalwatch_sync.credentials import redacted
+
 _REPEATS, _PERIOD_S = 20, 3600.0
-_AFTER_A_SCHEME = re.compile(r"(?<=://)\S*[@?]\S*")
 
 
 class Redacting(logging.Formatter):
     """Our own messages name no secret. This is for the text of other libraries' exceptions."""
 
     def format(self, record: logging.LogRecord) -> str:
-        return _AFTER_A_SCHEME.sub("[hidden]", super().format(record))
+        return redacted(super().format(record))
 
 
 class FewRepeats(logging.Filter):

@@ -335,6 +335,9 @@ class Alert(Timed):
     normal_high: float | None = None
     snapshot: Jpeg | None = None
 
+    def revised(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes | {"revision": self.revision + 1})
+
 
 class Outage(Timed):
     """A stretch in which a live camera should have given frames and did not. It is incomplete while it lasts."""
@@ -356,6 +359,38 @@ class Thumbnail(_Record):
     boxes: list[tuple[Count, float, float, float, float]]
     """Track, left, top, width and height, as shares of the picture."""
     jpeg: Jpeg
+
+
+class TrackPath(Part):
+    track: Count
+    size: Count
+    """Its usual length, in thousandths of the picture's width."""
+    points: list[tuple[Count, int, int]] = Field(min_length=1, max_length=100)
+    """Tenths of a second since the start of the clip, and its centre's x and y in the units of `size`."""
+
+
+class Paths(_Record):
+    """Roughly where each of a clip's tracks went. By it, a verdict finds the same fish in another analysis."""
+
+    kind: Literal["paths"] = "paths"
+    clip: Id
+    analysis: Name
+    tracks: list[TrackPath]
+
+
+class Skipped(_Record):
+    """A file or folder of a watched camera that could not be analysed."""
+
+    kind: Literal["skipped"] = "skipped"
+    deployment: Name
+    camera: Name
+    file: Text
+    reason: Text
+    noticed: Time
+    partly: bool = False
+    """Some of it was analysed."""
+    mended: bool = False
+    """It has since been analysed whole, as when its copying was finished at last."""
 
 
 class Loss(_Record):
@@ -391,7 +426,7 @@ WINDOW_COLUMNS = ("view", "fish", "activity", "max_n", "observed_s")
 SCHOOL_COLUMNS = ("lower_bound", *SchoolMetrics.model_fields)
 """They come last in a table of windows. A tank's table already has `speed_bl_s`."""
 
-Record = Deployment | Analysis | Clip | Alert | Outage | Thumbnail | Loss | Report
+Record = Deployment | Analysis | Clip | Alert | Outage | Thumbnail | Paths | Skipped | Loss | Report
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")], config={"defer_build": True})
 
 
@@ -409,6 +444,11 @@ def digest_of(content: object) -> str:
 def identity(record: Record) -> str:
     """What the revisions of a record share. A second analysis of a clip has another identity."""
     return f"{record.kind}/{record.id}/{record.analysis if isinstance(record, Clip) else ''}"
+
+
+def part_id(clip: str, analysis: str) -> str:
+    """The id of a clip's paths. Its thumbnails' ids begin with it."""
+    return digest_of([clip, analysis])
 
 
 def content_hash(record: Record) -> str:

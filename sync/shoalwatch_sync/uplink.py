@@ -18,7 +18,9 @@ from shoalwatch_sync.records import Alert
 
 log = logging.getLogger(__name__)
 
-SHORTEST_WAIT_S, _LONGEST_WAIT_S = 2.0, {True: 60.0, False: 300.0}
+SHORTEST_WAIT_S = 2.0
+LONGEST_URGENT_WAIT_S = 60.0
+_LONGEST_WAIT_S = {True: LONGEST_URGENT_WAIT_S, False: 300.0}
 _QUICK_S = 1.0  # Slower answers narrow the window, so that an alert never waits long behind it.
 _REMEMBERED_BATCHES, _MOST_UNSTORED = 64, 200
 

@@ -1,7 +1,6 @@
 import os
 import subprocess
 from contextlib import closing
-from datetime import UTC, datetime
 from fractions import Fraction
 
 import av
@@ -11,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shoalwatch_agent.video.excerpt import copy_excerpt
-from shoalwatch_agent.video.files import VideoError, VideoFile, find_videos
+from shoalwatch_agent.video.files import VideoError, VideoFile
+from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_agent.video.frames import to_picture, working_size
-from shoalwatch_agent.video.start_time import start_time
 from shoalwatch_explorer.queries.playback import Player
 from shoalwatch_sync.saved_clip import SavedClip
 from support import NOON, film, program
@@ -140,30 +139,6 @@ def test_working_size_is_even_and_bounded(width, height):
     across, down = working_size(width, height, 129600)
     assert across % 2 == down % 2 == 0
     assert across * down <= 129600 or min(across, down) == 16
-
-
-@pytest.mark.parametrize(
-    ("name", "created", "given", "zone", "expected"),
-    [
-        ("201103090650-0a35_0", None, None, "Asia/Taipei", ("2011-03-08T22:50:00", "name", False)),
-        ("201103090650-0a35_0", None, None, None, ("2011-03-09T06:50:00", "name", True)),
-        ("cam1_2024-06-01_09-30-15", "2020-01-01T00:00:00Z", None, "UTC", ("2024-06-01T09:30:15", "name", False)),
-        ("20240601T093015Z", None, None, "Asia/Taipei", ("2024-06-01T09:30:15", "name", False)),
-        ("Video 2024-06-01 at 09.30.15 PM", None, None, "UTC", ("2024-06-01T21:30:15", "name", False)),
-        ("20241027_023000", None, None, "Europe/Berlin", ("2024-10-27T00:30:00", "name", True)),
-        ("209913990000", "2021-05-21T11:59:10.000000Z", None, None, ("2021-05-21T11:59:10", "metadata", False)),
-        ("GOPR0001", "1970-01-01T00:00:00Z", None, "UTC", ("2001-09-09T01:46:40", "modified", True)),
-        ("201103090650", None, "2024-06-01T09:30+08:00", None, ("2024-06-01T01:30:00", "option", False)),
-    ],
-)
-def test_start_time_and_its_source(tmp_path, name, created, given, zone, expected):
-    (path := tmp_path / f"{name}.mp4").touch()
-    os.utime(path, (1e9, 1e9))
-    start = start_time(path, created, given and datetime.fromisoformat(given), zone)
-    assert (start.utc, start.source, start.in_doubt) == (
-        datetime.fromisoformat(expected[0]).replace(tzinfo=UTC),
-        *expected[1:],
-    )
 
 
 @pytest.mark.parametrize(

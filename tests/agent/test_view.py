@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from shoalwatch.simulation.reef import Reef
+from shoalwatch.simulation.tank import Tank
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.video.start_time import StartTime
 from shoalwatch_agent.welfare.lookout import Lookout
@@ -75,6 +76,23 @@ def test_open_water_is_not_obscured_when_its_fish_leave():
     reef = Reef()
     (clip,), alerts, _ = analysed(frames_of(lambda time_s: reef.picture(reef.fish_at(time_s / 20)), 600, fps=1))
     assert (clip.view_s, alerts) == ({"clear": 600}, [])
+
+
+@pytest.mark.parametrize("light", [0.02, 0.08, 0.15, 0.3])
+def test_a_tank_whose_light_fails_is_blind_or_still_counted_and_never_crowded(light):
+    tank = Tank()
+
+    def picture(time_s):
+        tank.swim("normal")
+        return noisy(tank.picture() * (light if time_s >= 10 else 1))
+
+    (clip,), _, _ = analysed(frames_of(picture, 40, fps=10), profile="tank")
+    for window in clip.windows[2:]:
+        if light < 0.1:
+            assert (window.view, window.tank.welfare, window.fish) == ("dark", "blind", None)
+        else:
+            assert window.view in ("clear", "murky")
+            assert window.fish == pytest.approx(10, abs=1.5)
 
 
 def test_a_video_that_begins_in_the_dark_is_counted_once_it_is_light():

@@ -8,7 +8,7 @@ from contextlib import closing
 from urllib.request import urlopen
 
 from rig import kill, rows
-from support import ROOT, SHOALWATCH, film, program, shoalwatch, table, wait_for
+from support import ROOT, SHOALWATCH, film, lacking, program, shoalwatch, table, wait_for
 
 
 def dump(path):
@@ -87,13 +87,21 @@ def test_an_install_outside_the_checkout_runs_the_demo(tmp_path, spawn):
         assert done.returncode == 0, done.stderr
         return done.stdout
 
+    program("git")
+    if (
+        subprocess.run(["git", "rev-parse", "HEAD"], cwd=ROOT, capture_output=True).returncode
+        or not (ROOT / ".git").exists()
+    ):
+        lacking("this test needs a git clone")
+    asking = [sys.executable, "-m", "pip", "download", "--no-deps", "--retries", "0", "--timeout", "10", "hatchling"]
+    if subprocess.run(asking, cwd=tmp_path, capture_output=True).returncode:
+        lacking("this test needs a package index")
     run(sys.executable, "-m", "venv", "env")
     run(sys.executable, "-m", "build", ROOT, "--outdir", "dist")  # By way of the source distribution.
     install = "env/bin/pip", "install", "--no-compile", "--constraint", ROOT / "constraints.txt"
     run(*install, next(tmp_path.glob("dist/*.whl")))
 
     # An install from git must have the same models, pages and units.
-    program("git")
     run(*install, "--no-deps", "--target", "from-git", f"git+{ROOT.as_uri()}")
     from_wheel, from_git = (
         {

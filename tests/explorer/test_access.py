@@ -2,6 +2,7 @@ import re
 
 import pytest
 import requests
+from argon2 import PasswordHasher
 
 from shoalwatch_explorer import accounts
 from shoalwatch_sync.fleet.folder import Fleet
@@ -93,6 +94,24 @@ def test_guessing_is_stopped_and_an_error_repeats_no_password(master, serve):
         401
     ] * 10 + [429]
     assert client.post("/session", data=b" " * 1_000_001).status_code == 413
+
+
+@pytest.mark.parametrize(
+    "proxy", [lambda client: {"X-Forwarded-For": f"203.0.113.9, {client}"}, lambda _: {"Via": "p"}]
+)
+def test_one_guesser_behind_a_proxy_locks_nobody_else_out(sqlite, serve, proxy, monkeypatch):
+    monkeypatch.setattr(accounts, "_HASHER", PasswordHasher(1, 8, 1))
+    monkeypatch.setattr(accounts, "_decoy", lambda: accounts._HASHER.hash("decoy"))
+    with writing(sqlite) as connection:
+        accounts.put(connection, "staff", "staff", PASSWORD)
+    client = serve(sqlite)
+
+    def signing_in(name, password, address):
+        return client.post("/session", json={"name": name, "password": password}, headers=proxy(address)).status_code
+
+    tries = [signing_in(f"guess{k}", "x", "192.0.2.1") for k in range(60)]
+    assert (429 in tries) == ("Via" not in proxy(""))
+    assert signing_in("staff", PASSWORD, "192.0.2.2") == 204
 
 
 def test_it_serves_https_with_a_secure_cookie(master, serve, tmp_path):

@@ -14,7 +14,7 @@ from shoalwatch_explorer.exports.tables import TABLES
 from shoalwatch_explorer.queries.cursors import from_cursor, to_cursor
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master.database import utc_now, writing
-from shoalwatch_sync.master.verdicts import judge
+from shoalwatch_sync.master.judging import judge
 from shoalwatch_sync.notifications.wording import reference
 from shoalwatch_sync.records import Deployment, Window
 from support import alert, analysis, clip, deliver, place_of, shoalwatch, sighted, table
@@ -61,7 +61,9 @@ def test_pages_of_any_size_make_up_each_export_and_so_does_parquet(master, serve
             cursor = {"cursor": page["next"]}
         stored = pyarrow.parquet.read_table(io.BytesIO(client.get(f"/exports/{name}.parquet").content)).to_pylist()
         assert len(whole) == len(rows) == len(stored)
-        assert bool(whole) == (name not in ("outages", "losses", "set-aside", "events", "jobs"))
+        assert bool(whole) == (
+            name not in ("outages", "losses", "set-aside", "events", "event-rates", "skipped", "jobs")
+        )
         for text, *others in zip(whole, rows, stored, strict=True):
             assert all(
                 [key for key, value in row.items() if value not in (None, "")] == [key for key in text if text[key]]

@@ -1,5 +1,6 @@
 """The summaries, and the explorer's figures, against sums made afresh from the records."""
 
+import json
 import math
 import zlib
 from collections import defaultdict
@@ -17,7 +18,7 @@ from shoalwatch_explorer.queries.cube import CubeKeeper
 from shoalwatch_explorer.queries.explore import Selection
 from shoalwatch_sync.master import tables
 from shoalwatch_sync.master.database import utc_now, writing
-from shoalwatch_sync.master.verdicts import judge
+from shoalwatch_sync.master.judging import judge
 from shoalwatch_sync.records import Clip
 from support import analysis, clip, deliver, exported_text, query, sighted, table
 
@@ -42,7 +43,7 @@ CLIPS = st.builds(
 VERDICTS = st.tuples(st.integers(0, 9), st.sampled_from(["confirmed", "corrected", "rejected", "withdrawn"]))
 FILTERS = st.builds(
     Filters,
-    species=st.sampled_from([None, "A a", "C c"]),
+    species=st.sampled_from([[], ["A a"], ["C c"]]),
     certainty=st.sampled_from([0, 70, 90]),
     reviewed=st.booleans(),
     analysis=st.sampled_from([None, "a"]),
@@ -53,7 +54,9 @@ FILTERS = st.builds(
 
 def recomputed(connection, filters):
     current = {(row.id, row.analysis) for row in connection.execute(select(tables.clips).filter_by(current=True))}
-    verdicts = {(row.clip, row.analysis, row.track): row.species for row in connection.execute(select(tables.verdicts))}
+    applied = connection.execute(select(tables.verdicts).filter_by(applied=True)).all()
+    verdicts = {(row.clip, row.analysis, row.track): row.species for row in applied}
+    places = dict(connection.execute(select(*tables.judgements.c["id", "place"])).all())
     figures, fish_s = defaultdict(float), defaultdict(float)
     for body in connection.execute(select(tables.records.c.body).filter_by(kind="clip")).scalars():
         one = Clip.model_validate_json(zlib.decompress(body))
@@ -71,7 +74,12 @@ def recomputed(connection, filters):
             if name and certainty >= filters.certainty / 100:
                 ((first, last),) = seen.present
                 fish_s[name] += last - first + 1
-                stays += [(first, last)] * (filters.species in (None, name))
+                stays += [(first, last)] * (filters.species in ([], [name]))
+        for row in applied if filters.reviewed and one.observed_s else ():
+            if (row.clip, row.analysis, row.track) == (one.id, one.analysis, tables.NO_TRACK):
+                ((first, end),) = json.loads(places[row.judgement])["present"]
+                fish_s[row.species] += end - first
+                stays += [(first, end - 1)] * (filters.species in ([], [row.species]))
         figures["tracks"] += len(stays)
         figures["fish_s"] += sum(last - first + 1 for first, last in stays)
         figures["max_n"] = max(figures["max_n"], *(sum(a <= t <= b for a, b in stays) for t in range(10)))

@@ -14,9 +14,9 @@ from shoalwatch_explorer import accounts
 from shoalwatch_explorer.exports.tables import TABLES
 from shoalwatch_sync.master import handling, jobs
 from shoalwatch_sync.master.database import open_master, writing
-from shoalwatch_sync.master.desk import review
+from shoalwatch_sync.master.escalation import review
 from shoalwatch_sync.master.evidence import request
-from shoalwatch_sync.master.verdicts import judge
+from shoalwatch_sync.master.judging import judge
 from shoalwatch_sync.notifications.targets import Target
 from shoalwatch_sync.notifications.wording import reference
 from shoalwatch_sync.outbox import Outbox

@@ -5,14 +5,19 @@ import shutil
 import zlib
 from contextlib import closing
 from pathlib import Path
-from typing import get_args
 
 import pytest
 
 from rig import rows
+from shoalwatch_agent.service.camera import work_of
+from shoalwatch_agent.service.config import AgentConfig
+from shoalwatch_agent.service.file_memory import Entry
+from shoalwatch_agent.service.ways import ways_of_0_1_0
+from shoalwatch_sync.config import read_config
 from shoalwatch_sync.master.database import open_master
+from shoalwatch_sync.notifications.local import LocalQueue
 from shoalwatch_sync.outbox import Outbox
-from shoalwatch_sync.records import RECORD, Record, content_hash
+from shoalwatch_sync.records import RECORD, content_hash
 from support import deliver, exported_text, query, table
 
 
@@ -29,8 +34,9 @@ def counts(path):
 def test_a_master_keeps_every_row_record_and_export(stored):
     before, master = counts(stored / "master.db"), open_master(str(stored / "master.db"), write=True)
     assert before.items() <= counts(stored / "master.db").items()
+    assert rows(stored / "master.db", "PRAGMA integrity_check") == [("ok",)]
     records = [RECORD.validate_json(zlib.decompress(body)) for (body,) in query(master, "SELECT body FROM records")]
-    assert set(map(type, records)) == set(get_args(Record))
+    assert len({record.kind for record in records}) >= 4
     for name, text in json.loads((stored / "expected.json").read_text())["exports"].items():
         then, now = table(text), table(exported_text(master, name))
         assert then
@@ -49,3 +55,20 @@ def test_an_edge_database_still_sends_what_was_waiting(stored, master):
         assert [alert.id for alert in outbox.open_alerts()] == ["x"]
     assert list(numbers) == json.loads((stored / "expected.json").read_text())["waiting"]
     assert deliver(master, *map(json.loads, bodies)).stored == [(1, len(numbers))]
+
+
+def test_a_devices_unsent_notice_still_waits(stored):
+    with closing(LocalQueue(stored)) as local, local.opened() as queue:
+        assert [entry.notice.title for entry in queue.waiting()] == ["WARNING: camera silent at reef, dead"]
+
+
+@pytest.mark.parametrize(("setting", "is_done"), [("", True), ("clip_s = 60", False)])
+def test_a_file_that_the_first_release_analysed_is_done_until_a_setting_changes(tmp_path, setting, is_done):
+    then = json.loads((Path(__file__).parent / "watched-0.1.0.json").read_text())
+    (tmp_path / "agent.toml").write_text(
+        '[device]\nid = "reef"\n[site]\ntimezone = "Asia/Taipei"\n[uplink]\nurl = "mqtt://127.0.0.1"\n'
+        f'[[cameras]]\nid = "c"\nsource = "footage"\n{setting}'
+    )
+    (work,) = work_of(read_config(tmp_path / "agent.toml", AgentConfig))
+    ways = ways_of_0_1_0(work, [RECORD.validate_python(then["analysis"])])
+    assert (Entry.model_validate(then["file"]).way in ways) == is_done

@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rig import Device, kill
-from shoalwatch_sync.collector.dispatch import Dispatcher
 from shoalwatch_sync.collector.inbox import Inbox
 from shoalwatch_sync.fleet.folder import Fleet
 from shoalwatch_sync.link import BrokerSettings, Message
 from shoalwatch_sync.master.database import utc_now
-from shoalwatch_sync.master.desk import review
+from shoalwatch_sync.master.escalation import review
+from shoalwatch_sync.master.notices import opened_queue
+from shoalwatch_sync.notifications.dispatcher import Dispatcher
 from shoalwatch_sync.notifications.targets import Target
 from shoalwatch_sync.protocol import up_topic
 from support import ROOT, SHOALWATCH, alert, clip, deliver, place_of, query, shoalwatch, wait_for
@@ -61,11 +62,12 @@ def test_a_target_is_leased_to_one_collector_at_a_time(master, webhook):
     targets = [Target(url=webhook.url)]
     deliver(master, alert())
     review(master, targets, 900, utc_now())
-    first, second = (Dispatcher(master, targets, lambda: None) for _ in range(2))
+    first, second = (Dispatcher(lambda: opened_queue(master), targets, lambda: None) for _ in range(2))
     first.turn()
     webhook.titles(1)
-    for step in (second.turn, second.close, first.close, second.turn, second.close):
-        step()
+    for dispatcher in (second, first, second):
+        dispatcher.turn()
+        dispatcher.finish(30)
     assert len(webhook.received) == 1
 
 

@@ -1,39 +1,61 @@
+"""The one queue of notices, against targets that refuse, stall and recover."""
+
 import base64
+import email
+import email.policy
+import json
+import time
 from contextlib import closing
-from datetime import timedelta
+from threading import Event
 
 import pytest
+import requests
+from aiosmtpd.controller import Controller
+from apprise.plugins.pushover import NotifyPushover
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from shoalwatch_sync.collector.dispatch import Dispatcher
-from shoalwatch_sync.master import handling
-from shoalwatch_sync.master.database import utc_now, writing
-from shoalwatch_sync.master.desk import review
-from shoalwatch_sync.master.intake import receive
-from shoalwatch_sync.notifications.notifier import Notifier
+from rig import QUIET, listening
+from shoalwatch_sync.broker import free_port
+from shoalwatch_sync.notifications import queue as queue_module
+from shoalwatch_sync.notifications.local import LocalNotifier
 from shoalwatch_sync.notifications.targets import Target
-from shoalwatch_sync.notifications.wording import notice_for, reference
-from shoalwatch_sync.protocol import Batch
-from shoalwatch_sync.records import Deployment
-from support import NOON, alert, deliver, query, wait_for
+from shoalwatch_sync.notifications.wording import Place, reference
+from support import NOON, Webhook, alert, program, shoalwatch, wait_for
 
-NORTH = Deployment(
-    id="d", camera="cam1", profile="tank", site="North", timezone="Asia/Taipei", latitude=None, longitude=None
-)
+REEF = Place("reef")
+PICTURE = base64.b64encode(b"jpeg").decode()
 
 
-def notices(target, names, **changes):
-    return [(target, notice_for(alert(name, **changes), "reef", None, None, "raised")) for name in names]
+def critical(name, **changes):
+    return alert(name, **{"severity": "critical", "type": "lethargy"} | changes)
+
+
+def cleared(name):
+    return alert(name, complete=True, cleared=NOON)
+
+
+def tell_at_once(notifier, alerts, explorer_url=None):
+    with notifier.queue.opened():  # It keeps the sending thread waiting.
+        for one in alerts:
+            notifier.tell(one, REEF, explorer_url)
+
+
+def all_sent(notifier):
+    with notifier.queue.opened() as queue:
+        return not queue.waiting()
 
 
 def test_a_notice_survives_a_dead_target_and_a_restart_and_is_sent_once(tmp_path, webhook, caplog):
-    target, webhook.status = Target(url=webhook.url.replace("//", "//user:hunter2@")), 500
-    first = Notifier(tmp_path, [target])
-    first.submit(notices(target, "x", snapshot=base64.b64encode(b"jpeg").decode()))
-    wait_for(lambda: webhook.refused >= 2)
-    first.close(0)
+    target = Target(url=webhook.url.replace("//", "//user:hunter2@"))
+    webhook.status = 500
+    with closing(LocalNotifier(tmp_path, [target])) as first:
+        first.tell(alert(snapshot=PICTURE), REEF)
+        wait_for(lambda: webhook.refused >= 6)
     webhook.status = 200
-    with closing(Notifier(tmp_path, [target])) as second:
-        second.submit(notices(target, "x"))
+    with closing(LocalNotifier(tmp_path, [target])) as second:
+        second.tell(alert(), REEF)
+        wait_for(lambda: all_sent(second))
     (message,) = webhook.received
     assert base64.b64decode(message["attachments"][0]["base64"]) == b"jpeg"
     assert " days ago.\ndark\nBegan Sat 01 Jun 12:00 UTC" in message["message"].replace("\r", "")
@@ -41,98 +63,167 @@ def test_a_notice_survives_a_dead_target_and_a_restart_and_is_sent_once(tmp_path
     assert not any(b"hunter2" in path.read_bytes() for path in tmp_path.iterdir())
 
 
-def test_a_flood_becomes_one_digest_and_never_hides_a_critical_alert(tmp_path, webhook):
-    target = Target(url=webhook.url)
-    with closing(Notifier(tmp_path, [target], flood_s=6)) as notifier:
+def test_a_flood_becomes_one_digest_with_a_link_for_each_alert_and_never_hides_a_critical_one(webhook):
+    with closing(LocalNotifier(None, [Target(url=webhook.url)], flood_s=3600)) as notifier:
         for k in range(5):
-            notifier.submit(notices(target, [f"first{k}"]))
-            webhook.titles(k + 1)
+            notifier.tell(alert(f"first{k}"), REEF)
+            wait_for(lambda: all_sent(notifier))
         for k in range(40):
-            notifier.submit(notices(target, [f"more{k}"]))
-        notifier.submit(notices(target, ["urgent"], severity="critical", type="lethargy"))
-        assert webhook.titles(7)[5:] == ["CRITICAL: lethargy at reef, cam1", "40 alert notices"]
-        notifier.submit(notices(target, map(str, range(30)), severity="critical"))
-        assert webhook.titles(8)[7] == "30 alert notices, 30 CRITICAL"
-    assert all(reference("reef", str(k)) in webhook.received[7]["message"] for k in range(30))
+            notifier.tell(alert(f"more{k}"), REEF, "https://centre.example.org")
+        notifier.tell(critical("urgent"), REEF)
+        assert webhook.titles(6)[5:] == ["CRITICAL: lethargy at reef, cam1"]
+        notifier.dispatcher._flood_s = 0
+        wait_for(lambda: all_sent(notifier))
+    (digest,) = (message["message"] for message in webhook.received[6:])
+    assert all(f"https://centre.example.org/alerts/{reference('reef', f'more{k}')}" in digest for k in range(40))
+    assert "shoalwatch" not in digest
 
 
-class Desk:
-    def __init__(self, master, webhook, *targets):
-        self.master, self.webhook, self.now = master, webhook, utc_now()
-        self.targets = [Target(url=webhook.url + path, **options) for path, options in targets or [("", {})]]
-        self.dispatcher = Dispatcher(master, self.targets, lambda: None, flood_s=0)
-        deliver(master, NORTH)
-
-    def after(self, minutes):
-        """What is sent, as path and first word, once that much more time has passed."""
-        self.now += timedelta(minutes=minutes)
-        self.webhook.received.clear()
-        review(self.master, self.targets, 900, self.now)
-        wait_for(lambda: self.dispatcher.turn() or not query(self.master, "SELECT 1 FROM notices WHERE sent_s IS NULL"))
-        return sorted(message["path"].strip("/") + message["title"].split(":")[0] for message in self.webhook.received)
-
-    def state(self):
-        with self.master.connect() as connection:
-            return [row.state for row in connection.execute(handling.alert_list(self.now))]
+def test_a_target_that_answers_late_gets_each_alert_once_and_holds_none_up(webhook):
+    release = Event()
+    webhook.answer = lambda message: release.wait(60) and 200 if "cannot see" in message["title"] else 200
+    with closing(LocalNotifier(None, [Target(url=webhook.url)])) as notifier:
+        notifier.tell(alert("slow"), REEF)
+        notifier.tell(critical("quick"), REEF)
+        assert webhook.titles(1) == ["CRITICAL: lethargy at reef, cam1"]
+        time.sleep(5)  # Longer than Apprise waits unless it is told otherwise.
+        release.set()
+        wait_for(lambda: all_sent(notifier))
+    assert len(webhook.received) == 2
 
 
-@pytest.fixture
-def desk(master, webhook):
-    return lambda *targets: Desk(master, webhook, *targets)
+def test_what_stays_undelivered_is_told_to_the_other_targets_once(webhook):
+    with closing(Webhook()) as dead:
+        dead.status = 500
+        targets = [Target(url=dead.url), Target(url=webhook.url, sites=["elsewhere"])]
+        with closing(LocalNotifier(None, targets, undelivered_s=1)) as notifier:
+            notifier.tell(critical("x"), REEF)
+            assert webhook.titles(1) == ["NOT DELIVERED: CRITICAL: lethargy at reef, cam1"]
+            wait_for(lambda: not notifier.dispatcher.is_cut_off)
+            assert [entry.target for entry in notifier.dispatcher.undelivered] == [targets[0].key]
+            dead.status = 200
+            wait_for(lambda: all_sent(notifier))
+    assert len(webhook.received) == len(dead.received) == 1
 
 
-def test_an_unanswered_alert_escalates_once_and_everyone_told_hears_it_clear(desk, master):
-    staff = desk(("day", {}), ("boss", {"escalation": True}))
-    deliver(master, alert())
-    assert (staff.after(0), staff.after(14), staff.state()) == (["dayWARNING"], [], ["raised"])
-    assert (staff.after(2), staff.after(60), staff.state()) == (
-        ["bossNOBODY HAS ANSWERED", "dayNOBODY HAS ANSWERED"],
-        [],
-        ["escalated"],
-    )
-    deliver(master, alert(complete=True, cleared=NOON + timedelta(hours=1)))
-    assert (staff.after(0), staff.after(60), staff.state()) == (["bossCleared", "dayCleared"], [], ["cleared"])
+def test_an_alert_that_gets_worse_is_told_again(webhook):
+    with closing(LocalNotifier(None, [Target(url=webhook.url)])) as notifier:
+        for revision in (alert(), critical("x"), critical("x")):
+            notifier.tell(revision, REEF)
+            wait_for(lambda: all_sent(notifier))
+    assert [title.partition(":")[0] for title in webhook.titles(2)] == ["WARNING", "NOW CRITICAL"]
 
 
-def test_an_acknowledged_alert_does_not_escalate_and_keeps_who_answered(desk, master):
-    staff = desk()
-    deliver(master, alert())
-    staff.after(0)
-    with writing(master) as connection:
-        for name in ("night shift", "day shift"):
-            handled = handling.acknowledge(connection, reference("reef", "x"), name, staff.now)
-    deliver(master, alert(revision=1))
-    assert (handled.acknowledged_by, staff.after(60), staff.state()) == ("night shift", [], ["acknowledged"])
+def test_many_critical_alerts_are_split_to_pushovers_limit_and_keep_their_priority(webhook, monkeypatch):
+    monkeypatch.setattr(NotifyPushover, "notify_url", webhook.url.replace("json", "http"))
+    webhook.answer = lambda message: 200 if len(message["message"]) <= 1024 else 400
+    with closing(LocalNotifier(None, [Target(url=f"pover://{'u' * 30}@{'t' * 30}")])) as notifier:
+        tell_at_once(notifier, [critical(str(k), message="The fish have slowed. " * 4) for k in range(8)])
+        wait_for(lambda: all_sent(notifier))
+    told = "".join(message["message"] for message in webhook.received)
+    assert (webhook.refused, len(webhook.received)) == (0, 2)
+    assert [told.count(reference("reef", str(k))) for k in range(8)] == [1] * 8
+    assert {message["priority"] for message in webhook.received} == {"1"}
 
 
-@pytest.mark.parametrize("what", [reference("reef", "x"), "reef/cam1"])
-def test_a_shelved_alert_is_silent_and_then_told_again(desk, master, what):
-    staff = desk()
-    deliver(master, alert())
-    staff.after(0)
-    with writing(master) as connection:
-        handling.shelve(connection, what, staff.now + timedelta(hours=1), "night shift", staff.now)
-    assert (staff.after(59), staff.state()) == ([], ["shelved"])
-    assert (staff.after(2), staff.after(1), staff.state()) == (["STILL OPEN"], [], ["raised"])
+def test_a_real_ntfy_server_that_takes_no_pictures_gets_every_alert_with_its_priority(tmp_path, spawn):
+    port = free_port()
+    (tmp_path / "server.yml").write_text(f"listen-http: 127.0.0.1:{port}\n")
+    spawn([program("ntfy"), "serve", "--config", tmp_path / "server.yml"], **QUIET)
+    wait_for(lambda: listening(port))
+    url = f"ntfy://127.0.0.1:{port}/tanks?mode=private"
+    with closing(LocalNotifier(None, [Target(url=url)])) as notifier:
+        for one in (alert("w", snapshot=PICTURE), critical("c", snapshot=PICTURE), cleared("w")):
+            notifier.tell(one, Place("reef", "Bodø"))
+            wait_for(lambda: all_sent(notifier))
+    (tmp_path / "targets.toml").write_text(f'[[notify]]\nurl = "{url}"')
+    assert "only without its picture" in shoalwatch("alerts", "test", "--config", tmp_path / "targets.toml").stdout
+    with requests.Session() as session:
+        session.trust_env = False
+        lines = session.get(f"http://127.0.0.1:{port}/tanks/json?poll=1").text.splitlines()
+    assert [(message["title"], message.get("priority", 3)) for message in map(json.loads, lines)] == [
+        ("WARNING: cannot see at Bodø, cam1", 3),
+        ("CRITICAL: lethargy at Bodø, cam1", 5),
+        ("Cleared: cannot see at Bodø, cam1", 2),
+        ("Shoalwatch test", 3),
+    ]
 
 
-def test_alerts_are_routed_by_site_and_severity(desk, master):
-    staff = desk(("north", {"sites": ["north"]}), ("south", {"sites": ["South"]}), ("sms", {"severity": "critical"}))
-    deliver(master, alert("w"), alert("c", severity="critical"))
-    assert staff.after(0) == ["northCRITICAL", "northWARNING", "smsCRITICAL"]
+def test_a_real_mail_server_gets_a_small_picture_and_the_text_of_one_that_is_too_large():
+    mails = []
+
+    class Handler:
+        async def handle_DATA(self, server, session, envelope):
+            mails.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+            return "250 OK"
+
+    server = Controller(Handler(), "127.0.0.1", free_port(), data_size_limit=8000, ready_timeout=60)
+    server.start()
+    try:
+        url = f"mailto://127.0.0.1:{server.port}?from=centre@example.org&to=staff@example.org"
+        with closing(LocalNotifier(None, [Target(url=url)])) as notifier:
+            for one in (alert("w", snapshot=PICTURE), critical("c", snapshot="A" * 16000)):
+                notifier.tell(one, REEF)
+                wait_for(lambda: all_sent(notifier))
+    finally:
+        server.stop()
+    assert [(mail["Subject"], mail["X-Priority"], len(list(mail.iter_attachments()))) for mail in mails] == [
+        ("WARNING: cannot see at reef, cam1", None, 1),
+        ("CRITICAL: lethargy at reef, cam1", "1", 0),
+    ]
 
 
-def test_an_alert_that_arrives_after_it_ended_is_told_once_in_site_time(desk, master):
-    staff = desk()
-    deliver(master, alert(), alert(complete=True, cleared=NOON + timedelta(hours=1)))
-    assert staff.after(0) == ["Cleared"]
-    assert "Began Sat 01 Jun 20:00 CST, ended Sat 01 Jun 21:00 CST" in staff.webhook.received[0]["message"]
+TEMPERS = st.sampled_from(["takes all", "no pictures", "short texts only", "down at first", "stalls once", "hates one"])
 
 
-def test_alerts_of_an_outbox_that_is_gone_are_closed(desk, master):
-    staff = desk()
-    deliver(master, alert())
-    staff.after(0)
-    receive(master, "reef", Batch(epoch="new", batch="b", records=[]))
-    assert (staff.after(60), staff.state()) == ([], ["cleared"])
-    assert query(master, "SELECT cleared FROM alerts") == [(None,)]
+@settings(max_examples=25)
+@given(TEMPERS, st.lists(st.tuples(st.booleans(), st.booleans(), st.booleans()), min_size=1, max_size=9), st.booleans())
+def test_every_critical_alert_gets_through_once_and_never_after_its_end(temper, alerts, at_once):
+    tries, release = [], Event()
+    hated = reference("reef", "0") if temper == "hates one" else None
+
+    def answer(message):
+        tries.append(message)
+        if temper == "stalls once" and len(tries) == 1:
+            release.wait(60)
+        refuses = {
+            "no pictures": bool(message["attachments"]),
+            "short texts only": len(message["message"]) > 140,
+            "down at first": len(tries) <= 7,
+            "hates one": hated and hated in message["message"],
+        }
+        return 400 if refuses.get(temper) else 200
+
+    records = []
+    for k, (is_critical, has_picture, ends) in enumerate(alerts):
+        severity = "critical" if is_critical else "warning"
+        records += [alert(str(k), severity=severity, snapshot=PICTURE if has_picture else None)]
+        records += [cleared(str(k))] * ends
+    wanted = {reference("reef", str(k)) for k, (is_critical, _, _) in enumerate(alerts) if is_critical} - {hated}
+
+    def told(name):
+        return [text for m in webhook.received if name in (text := f"{m['title']} {m['message']}")]
+
+    def only_hopeless_ones_wait():
+        with notifier.queue.opened() as queue:
+            return not {entry.notice.reference for entry in queue.waiting()} - {hated}
+
+    with closing(Webhook()) as webhook, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(queue_module, "_LONGEST_RETRY_S", 0.05)
+        patch.setattr("apprise.plugins.custom_json.NotifyJSON.request_rate_per_sec", 0)
+        webhook.answer = answer
+        notifier = LocalNotifier(None, [Target(url=webhook.url)], flood_s=0)
+        tell_at_once(notifier, records) if at_once else [notifier.tell(one, REEF) for one in records]
+        if temper == "stalls once":
+            wait_for(lambda: tries)
+            notifier.tell(critical("meanwhile"), REEF)
+            wait_for(lambda: told(reference("reef", "meanwhile")))
+        release.set()
+        wait_for(lambda: notifier._woken.set() or only_hopeless_ones_wait())
+        notifier.close(0)
+    for name in wanted:
+        news = told(name)
+        alone = [text for text in news if "alert notices" not in text]
+        assert 1 <= len(news) <= 2
+        assert sum("CRITICAL" in text for text in alone) <= 1
+        assert ["Cleared" in text for text in alone] == sorted("Cleared" in text for text in alone)

@@ -69,9 +69,9 @@ def test_epoch_and_open_alerts_survive_a_restart(tmp_path):
         assert second.open_alerts() == [alert("open")]
 
 
-def test_a_second_agent_on_the_same_folder_is_refused(outbox, tmp_path):
+def test_a_second_agent_on_the_same_folder_is_refused(outbox):
     with pytest.raises(InputError, match="in use by another Shoalwatch"):
-        Outbox(tmp_path / "edge")
+        Outbox(outbox.path.parent)
 
 
 def test_a_newer_edge_database_is_refused(tmp_path):

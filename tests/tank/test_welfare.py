@@ -209,6 +209,21 @@ def test_a_schools_metrics_are_learned_before_they_are_judged():
     assert farm.alerts == []
 
 
+def test_a_slow_decline_that_turns_sudden_is_one_alert_that_becomes_critical():
+    farm = Farm()
+    farm.run(5 * 24 * 60)
+    speeds = iter(np.linspace(1, 0.5, 5 * 24))
+    while not farm.alerts:
+        farm.run(60, speed_bl_s=next(speeds))
+    farm.run(10, speed_bl_s=0.1)
+    warning, critical = farm.alerts
+    assert [(alert.type, alert.severity) for alert in farm.alerts] == [
+        ("lethargy", "warning"),
+        ("lethargy", "critical"),
+    ]
+    assert (critical.id, critical.raised, critical.revision) == (warning.id, warning.raised, warning.revision + 1)
+
+
 def test_a_normal_learned_by_the_first_release_goes_on_with_its_open_alert():
     stored = json.loads((ROOT / "tests/stored/normal-0.1.0.json").read_text())
     farm = Farm()

@@ -32,7 +32,8 @@ def system(monkeypatch):
 
     true = clock._system_offset_s
     monkeypatch.setattr(clock, "_system_offset_s", lambda: true() + System.error_s)
-    monkeypatch.setattr(clock, "_SET_BY_NTP", Path("/no/ntp"))
+    monkeypatch.setattr("shoalwatch_agent.service.ntp.SET_BY_TIMESYNCD", Path("/no/ntp"))
+    monkeypatch.setattr("shoalwatch_agent.service.ntp.ASK_THE_KERNEL", ["echo", "no"])
     return System
 
 
@@ -71,6 +72,14 @@ def test_after_a_reboot_an_unchecked_clock_does_not_go_back(system):
     after = clock.Clock(before | {"reading": ["another", 0, "confirmed"]})
     assert after.reading.state == "unconfirmed"
     assert after.reading.offset_s + time.monotonic() >= before["now_s"] - 0.001
+
+
+def test_chrony_confirms_the_clock_as_systemds_own_client_does(system, monkeypatch):
+    assert clock.Clock(None).reading.state == "unconfirmed"
+    monkeypatch.setattr("shoalwatch_agent.service.ntp.ASK_THE_KERNEL", ["echo", "yes"])
+    own = clock.Clock(None)
+    wait_for(lambda: own.check() or own.reading.state != "unconfirmed")
+    assert own.reading.state == "synchronised"
 
 
 def test_a_slow_answer_does_not_move_a_good_clock(system):

@@ -6,13 +6,14 @@ import time
 import urllib.request
 import zipfile
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from io import BytesIO
 from queue import Queue
 
 import numpy as np
 import pytest
 
-from rig import Collecting, Device, MjpegCamera, Wire, kill
+from rig import Collecting, Device, MjpegCamera, Wire, kill, rows
 from shoalwatch_models.bundle import SHIPPED
 from shoalwatch_sync.broker import free_port
 from shoalwatch_sync.collector.config import CollectorConfig
@@ -45,7 +46,7 @@ def fleet(site):
 def start(site):
     site.mosquitto.start_with((site.keys / "broker/mosquitto.conf").read_text())
     config = read_config(site.keys / "collector/collector.toml", CollectorConfig)
-    site.collector = site.keep(Collecting(config.broker, site.master))
+    site.collector = site.keep(Collecting(config.broker, site.master, revoked=config.revoked))
 
 
 def credentials(site, folder):
@@ -150,27 +151,22 @@ def test_revoked_unknown_and_missing_certificates_are_refused(fleet):
 def test_a_configuration_reaches_a_device_that_was_away_and_a_harmful_one_is_rolled_back(fleet):
     camera = fleet.keep(MjpegCamera(5))
 
-    def push(source=camera.url, url=fleet.url, **settings):
-        own, fleet.config = fleet.config, fleet.folder / "new.toml"
-        fleet.fleet("push-config", "reef", fleet.configure(source, url=url, more=QUICK, **settings), "--db", fleet.db)
-        fleet.config = own
-
     fleet.configure(camera.url, url=fleet.url, more=QUICK)
-    push(camera.url.replace("//", "//admin:hunter2@"), camera="clip_s = 20")
+    push(fleet, camera.url.replace("//", "//admin:hunter2@"), camera="clip_s = 20")
     assert not fleet.stores("hunter2")
     agent = fleet.agent()
     assert outcome(fleet) == ("applied", "config version 1: in use")
     assert json.loads(fleet.rows("SELECT settings FROM analyses ORDER BY revision")[-1][0])["clip_s"] == 20
 
-    push(url=f"mqtts://127.0.0.1:{free_port()}")
+    push(fleet, camera.url, url=f"mqtts://127.0.0.1:{free_port()}")
     state, detail = outcome(fleet, 2)
     assert (state, "the link was lost" in detail) == ("rolled-back", True)
     assert "link was lost" in fleet.until("SELECT message FROM alerts WHERE type = 'update-failed'")[0][0]
 
     wait_for(lambda: fleet.status().heartbeat.cameras[0].state == "analysing")
-    push(f"rtsp://127.0.0.1:{free_port()}/")
+    push(fleet, f"rtsp://127.0.0.1:{free_port()}/")
     assert "camera cam1 gave no frames" in outcome(fleet, 3)[1]
-    push(camera='[cameras.species]\nmodel = "missing"')
+    push(fleet, camera.url, camera='[cameras.species]\nmodel = "missing"')
     assert outcome(fleet, 4)[0] == "refused"
 
     agent.close()
@@ -180,6 +176,75 @@ def test_a_configuration_reaches_a_device_that_was_away_and_a_harmful_one_is_rol
     fleet.config.write_text(fleet.config.read_text() + "# Changed on site.")
     fleet.agent()
     wait_for(lambda: fleet.status().running and fleet.status().heartbeat.in_use == {})
+
+
+def push(fleet, *sources, url=None, **settings):
+    own, fleet.config = fleet.config, fleet.folder / "new.toml"
+    more = f'{QUICK}\n[site]\ntimezone = "UTC"'
+    fleet.fleet(
+        "push-config", "reef", fleet.configure(*sources, url=url or fleet.url, more=more, **settings), "--db", fleet.db
+    )
+    fleet.config = own
+
+
+def updates(fleet):
+    said = json.loads(shoalwatch("fleet", "status", "--db", fleet.db, "--json").stdout)
+    return {update["slot"]: (update["state"], update["in_use"]) for update in said["updates"]}
+
+
+def test_only_an_update_that_keeps_the_agent_from_starting_is_withdrawn_and_none_is_deleted(fleet):
+    video = film(fleet.folder / "a.mp4")
+    own_model, pushed_model = (shutil.copytree(SHIPPED / "species", fleet.folder / name) for name in ("own", "pushed"))
+    fleet.configure(video, url=fleet.url, camera=f'species.model = "{own_model}"', more="[updates]\ntrial_s = 2")
+    agent = fleet.agent()
+    push(fleet, video, camera=f'species.model = "{pushed_model}"')
+    outcome(fleet)
+    fleet.fleet("renew", "reef", "--db", fleet.db)
+    outcome(fleet, 2)
+    agent.close()
+    both = {"config": ("applied", 1), "certificate": ("applied", 2)}
+
+    def after_a_start():
+        shoalwatch("agent", "run", "--config", fleet.config, "--exit")
+        return updates(fleet)
+
+    pushed_model.rename(fleet.folder / "away")
+    assert after_a_start() == both | {"config": ("withdrawn", None)}
+    assert "not a model bundle" in shoalwatch("fleet", "status", "--db", fleet.db).stdout
+    own_model.rename(fleet.folder / "own away")
+    assert "not a model bundle" in shoalwatch("agent", "run", "--config", fleet.config, code=1).stderr
+    (fleet.folder / "away").rename(pushed_model)
+    text = fleet.config.read_text()
+    fleet.config.write_text(text.replace("species.model", "species.modle"))
+    shoalwatch("agent", "run", "--config", fleet.config, code=1)
+    fleet.config.write_text(text + "# Changed on site, where its model is missing.")
+    shoalwatch("agent", "run", "--config", fleet.config, code=1)
+    fleet.config.write_text(text)
+    assert after_a_start() == both
+
+
+def test_each_camera_that_worked_is_tried_even_outside_its_hours_and_each_failure_is_told(fleet):
+    live, dead = fleet.keep(MjpegCamera(5)).url, f"rtsp://127.0.0.1:{free_port()}/"
+    fleet.configure(live, url=fleet.url, more="[updates]\ntrial_s = 6")
+    fleet.agent()
+    later = datetime.now(UTC) + timedelta(hours=6)
+    off_hours = f'recording_hours = ["{later:%H:%M}", "{later + timedelta(hours=1):%H:%M}"]'
+    for count, (sources, camera) in enumerate((([dead, live], ""), ([dead], off_hours)), 1):
+        wait_for(lambda: fleet.status().update is None and fleet.status().heartbeat.cameras[0].state == "analysing")
+        push(fleet, *sources, camera=camera)
+        assert outcome(fleet, count)[1].startswith(f"config version {count}: camera cam1 gave no frames")
+    fleet.until("SELECT 1 FROM alerts WHERE type = 'update-failed' AND cleared IS NULL", 2)
+    push(fleet, f"{live}?another", camera=off_hours)
+    assert outcome(fleet, 3)[0] == "applied"
+
+
+def test_a_device_that_is_revoked_without_the_master_shows_as_revoked(fleet):
+    deliver(fleet.master, clip())
+    fleet.fleet("revoke", "reef")
+    fleet.until("SELECT 1 FROM devices WHERE revoked IS NOT NULL")
+    assert "revoked" in shoalwatch("fleet", "status", "--db", fleet.db).stdout
+    fleet.fleet("add-device", "reef")
+    fleet.until("SELECT 1 FROM devices WHERE revoked IS NULL")
 
 
 def test_forged_replayed_and_misfit_updates_are_refused_and_reported(fleet):
@@ -213,7 +278,7 @@ def test_forged_replayed_and_misfit_updates_are_refused_and_reported(fleet):
         wait_for(lambda: link.ready)
         for _, order, _ in (old, theirs):
             link.publish(down_topic("reef", "order"), order.model_dump_json().encode())
-        time.sleep(0.5)
+        wait_for(lambda: len(rows(fleet.edge / "edge.db", "SELECT 1 FROM outbox WHERE identity GLOB 'report/*'")) == 6)
     fleet.keep(Collecting(broker, fleet.master))
     reasons = [
         "signature is not this fleet's",

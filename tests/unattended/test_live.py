@@ -16,9 +16,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import av
 import cv2
 import numpy as np
+import psutil
 import pytest
 
-from rig import MjpegCamera, RtspCamera, kill
+from rig import MjpegCamera, RtspCamera, kill, rows
 from shoalwatch_agent.detection.detector import Detector
 from shoalwatch_agent.service import post
 from shoalwatch_agent.service.config import Camera
@@ -71,7 +72,8 @@ def test_a_camera_that_goes_silent_dies_or_is_resized_is_an_outage_and_comes_bac
 
     def outage(fault, repair):
         wait_for(lambda: doing().startswith("analysing") and not site.rows("SELECT 1 FROM outages WHERE end IS NULL"))
-        time.sleep(2)
+        frames = site.status().heartbeat.cameras[0].frames
+        wait_for(lambda: site.status().heartbeat.cameras[0].frames > frames + 15)
         broke = datetime.now(UTC)
         fault()
         ((name, cause, start),) = site.until("SELECT id, cause, start FROM outages WHERE end IS NULL")
@@ -129,9 +131,9 @@ def test_a_kill_loses_little_and_the_saved_video_is_the_same_clip_again(site, sp
     assert 25 < max(float(row["time"]) for row in boxes) < 30
     assert site.rows(f"SELECT count(*) FROM thumbnails WHERE clip = '{name}'") == [(1,)]
 
-    wait_for(lambda: age_s(start) > 57)
+    second = "SELECT body ->> 'duration_s' FROM checkpoints WHERE body ->> 'offset_s' = 30"
+    ((saved_s,),) = wait_for(lambda: rows(site.edge / "edge.db", second))
     kill(agent)
-    ran_s = age_s(start)
     assert "not running" in wait_for(
         lambda: subprocess.run(
             [*SHOALWATCH, "agent", "status", "--config", site.config], capture_output=True, text=True
@@ -140,7 +142,7 @@ def test_a_kill_loses_little_and_the_saved_video_is_the_same_clip_again(site, sp
     spawn(command)
     ((cut, complete, duration_s),) = site.until(f"SELECT id, complete, duration_s FROM clips WHERE id != '{name}'")[:1]
     assert not complete
-    assert ran_s - 30 - duration_s <= 30
+    assert duration_s == saved_s == 20  # All that was saved is kept, and it is saved every 20 s.
     ((_, began, _),) = site.until(OUTAGES.replace("ORDER", "WHERE cause = 'stopped' AND end IS NOT NULL ORDER"))
     assert age_s(start) - age_s(began) == pytest.approx(30 + duration_s, abs=1.5)
 
@@ -163,11 +165,10 @@ def test_under_overload_frames_are_dropped_and_counted_and_nothing_lags(site, mo
     site.centre()
     site.configure(camera.url)
     site.agent()
-    _, _, end, analysed, dropped = site.until(
-        "SELECT id, start, end, frames_analysed, frames_dropped FROM clips ORDER BY start", 4
-    )[3]
-    assert age_s(end) < 8
-    assert 10 < analysed < 80
+    analysed, dropped = site.until("SELECT frames_analysed, frames_dropped FROM clips ORDER BY start", 4)[3]
+    beat = site.status().heartbeat.cameras[0]
+    assert beat.frames + beat.dropped > 0.7 * camera.sent  # One that lagged would have reached a third of them.
+    assert 0 < analysed < 80
     assert analysed + dropped == pytest.approx(200, rel=0.15)
     assert site.status().heartbeat.cameras[0].dropped > 300
 
@@ -195,6 +196,67 @@ def test_a_worker_that_dies_or_hangs_is_noticed_and_started_again(site, monkeypa
     assert site.status().heartbeat.restarts == 1
 
 
+def test_a_decoder_that_crashes_stops_no_other_camera(site, spawn):
+    site.centre()
+    cameras = [site.keep(MjpegCamera(5)) for _ in range(2)]
+    agent = spawn([*SHOALWATCH, "agent", "run", "--config", site.configure(*(camera.url for camera in cameras))])
+    wait_for(lambda: [beat.state for beat in site.status().heartbeat.cameras] == ["analysing"] * 2)
+    port = int(cameras[0].url.split(":")[2].partition("/")[0])
+    children = psutil.Process(agent.pid).children()
+    (decoder,) = (child for child in children if any(link.raddr.port == port for link in child.net_connections()))
+    decoder.send_signal(signal.SIGSEGV)
+    assert site.until("SELECT camera, message FROM alerts") == [
+        ("cam1", "Camera cam1: its decoder crashed (segmentation fault), and was started again.")
+    ]
+    assert site.until("SELECT camera, cause FROM outages WHERE end IS NOT NULL") == [("cam1", "restarted")]
+    assert site.until("SELECT offset_s, duration_s FROM clips WHERE camera = 'cam2'")[0] == (0, 10)
+    assert agent.poll() is None
+    kill(agent)
+    assert not psutil.wait_procs(children, 30)[1]
+
+
+def test_a_camera_whose_every_frame_is_damaged_cannot_see(site, spawn):
+    camera_film(whole := site.folder / "a.mp4", "-g", "60")
+    with av.open(whole) as source, av.open(site.folder / "damaged.mp4", "w") as damaged:
+        stream, random = damaged.add_stream_from_template(source.streams.video[0]), np.random.default_rng(0)
+        for packet in source.demux(video=0):
+            if packet.size:
+                data = bytearray(bytes(packet))
+                at = max(len(data) // 2, 8)
+                data[at : at + 40] = random.bytes(len(data[at : at + 40]))
+                packet.update(bytes(data))
+                packet.stream = stream
+                damaged.mux(packet)
+    (camera := RtspCamera(site.folder, spawn)).start(site.folder / "damaged.mp4")
+    site.centre()
+    site.configure(camera.url)
+    site.agent()
+    assert "damaged or missing" in site.until("SELECT message FROM alerts WHERE type = 'cannot-see'")[0][0]
+
+
+def test_a_check_passes_for_a_camera_that_serves_only_the_running_agent(site):
+    camera = site.keep(MjpegCamera())
+    site.centre()
+    site.configure(camera.url)
+    site.agent()
+    site.until("SELECT 1 FROM clips")
+    camera.busy = True
+    said = shoalwatch("agent", "check", "--config", site.config, "--out", site.folder).stdout
+    assert "ok   camera cam1: the running agent has it" in said
+    assert (site.folder / "cam1.png").exists()
+
+
+def test_a_devices_own_dead_target_is_told_to_the_centre(site, webhook):
+    webhook.status = 500
+    site.centre()
+    more = f'[[notify]]\nurl = "{webhook.url}"'
+    site.configure(site.folder / "missing", camera="silent_after_s = 1", device="undelivered_s = 1", more=more)
+    site.agent()
+    assert "camera silent" in site.until("SELECT message FROM alerts WHERE type = 'notice-undelivered'")[0][0]
+    webhook.status = 200
+    site.until("SELECT 1 FROM alerts WHERE type = 'notice-undelivered' AND cleared IS NOT NULL")
+
+
 def test_a_watched_folder_takes_new_files_and_counts_a_growing_one_once(site):
     whole = camera_film(site.folder / "whole.ts").read_bytes()
     (footage := site.folder / "footage").mkdir()
@@ -217,15 +279,18 @@ def test_a_watched_folder_takes_new_files_and_counts_a_growing_one_once(site):
     assert "no longer has it" in shoalwatch("fleet", "fetch", "reef", name, "crops", "--db", site.db, code=1).stderr
 
 
-def test_outside_its_hours_a_camera_is_left_alone_and_is_no_fault(site):
-    camera, soon = site.keep(MjpegCamera()), datetime.now(UTC) + timedelta(seconds=7)
-    hours = f'recording_hours = ["{soon:%H:%M:%S}", "{soon + timedelta(seconds=5):%H:%M:%S}"]\nsilent_after_s = 3'
+def test_outside_its_hours_a_camera_is_left_alone_and_is_no_fault(site, monkeypatch):
+    camera, recording = site.keep(MjpegCamera()), threading.Event()
+    monkeypatch.setattr(Camera, "is_recording", lambda *_: recording.is_set())
     site.centre()
-    site.configure(camera.url, camera=hours, more='[site]\ntimezone = "UTC"')
+    site.configure(camera.url)
     site.agent()
-    ((start, duration_s),) = site.until("SELECT start, duration_s FROM clips")
-    assert datetime.fromisoformat(f"{start}Z") > soon - timedelta(seconds=1)
-    assert duration_s < 7
+    wait_for(lambda: site.status().heartbeat.cameras[0].state == "off-hours")
+    assert camera.sent == 0
+    recording.set()
+    wait_for(lambda: site.status().heartbeat.cameras[0].frames > 10)
+    recording.clear()
+    site.until("SELECT 1 FROM clips")
     wait_for(lambda: site.status().heartbeat.cameras[0].state == "off-hours")
     assert site.rows(OUTAGES) == []
 

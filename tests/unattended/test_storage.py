@@ -4,15 +4,15 @@ import json
 import os
 import random
 import shutil
-import subprocess
-from contextlib import closing, suppress
+from contextlib import closing
 
 import pytest
 
-from rig import MjpegCamera, rows
+from rig import MjpegCamera, fill, rows
 from shoalwatch_agent.service.device import StorageSettings
 from shoalwatch_agent.service.evidence import Evidence
 from shoalwatch_agent.service.storage import Commit, Storage
+from shoalwatch_sync.broker import free_port
 from shoalwatch_sync.outbox import Outbox
 from shoalwatch_sync.protocol import Ack
 from shoalwatch_sync.records import Thumbnail, Window
@@ -22,21 +22,6 @@ WINDOWS = [
     Window(start_s=k, end_s=k + 10, observed_s=10, view="clear", fish=1, max_n=1, activity=1, measures=None)
     for k in range(0, 600, 10)
 ]
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    (disk := tmp_path / "edge").mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m", "test", disk], capture_output=True).returncode:
-        pytest.skip("a small disk cannot be mounted without root")
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
-
-
-def fill(path):
-    with suppress(OSError), path.open("ab", buffering=0) as file:
-        while True:
-            file.write(bytes(4096))
 
 
 def thumbnail(name, size=8000):
@@ -71,6 +56,22 @@ def test_on_a_full_disk_space_is_freed_and_alerts_still_go_out(small_disk, site,
     assert offsets == list(range(0, 10 * len(offsets), 10))
 
 
+def test_an_agent_starts_on_a_disk_that_has_stayed_full_and_alerts_from_memory(small_disk, site, webhook):
+    site.centre()
+    shoalwatch("agent", "run", "--config", site.configure(film(site.folder / "a.mp4")), "--exit")
+    shutil.rmtree(small_disk / "evidence")
+    (small_disk / "ballast").unlink()
+    fill(small_disk / "runaway.log")
+    site.configure(
+        f"rtsp://127.0.0.1:{free_port()}/", camera="silent_after_s = 2", more=f'[[notify]]\nurl = "{webhook.url}"'
+    )
+    site.agent()
+    wait_for(lambda: {("disk-full",), ("camera-silent",)} <= set(site.rows("SELECT type FROM alerts")))
+    wait_for(lambda: any("camera silent" in title for title in webhook.titles(1)))
+    (small_disk / "runaway.log").unlink()
+    site.until("SELECT 1 FROM outages")
+
+
 def test_the_quota_takes_strays_then_old_video_and_keeps_alerts_longest(tmp_path):
     evidence = Evidence(tmp_path, StorageSettings(evidence_gb=5500e-9))
     for k in range(6):
@@ -85,9 +86,9 @@ def test_the_quota_takes_strays_then_old_video_and_keeps_alerts_longest(tmp_path
     assert left == ["run-1.mp4", "run-3.mp4", "run-4.mp4", "run-5.mp4", f"run-0_{'a' * 16}.crops.zip", "run-6.mp4"]
 
 
-def test_a_full_outbox_gives_up_the_least_precious_first_and_says_so(outbox, master, tmp_path):
+def test_a_full_outbox_gives_up_the_least_precious_first_and_says_so(outbox, master):
     settings = StorageSettings(outbox_mb=1, thumbnails_mb_a_day=100)
-    storage, order = Storage(outbox, Evidence(tmp_path / "edge", settings), settings), []
+    storage, order = Storage(outbox, Evidence(outbox.path.parent, settings), settings), []
     storage.commit(Commit([clip(f"sent{k}", windows=WINDOWS) for k in range(30)]))
     outbox.acknowledge(Ack(epoch=outbox.epoch, batch="b", generation="g", now_s=1, stored=[(1, 30)]))
     storage.commit(Commit([*(thumbnail(f"t{k}") for k in range(30)), alert("over", complete=True, cleared=NOON)]))

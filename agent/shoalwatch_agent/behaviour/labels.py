@@ -17,7 +17,8 @@ from shoalwatch_agent.detection.background import read_opening
 from shoalwatch_agent.evaluation.labels import BoxTable, labelled_videos, read_boxes
 from shoalwatch_agent.settings import TrackingSettings
 from shoalwatch_agent.tracking.given import GivenBoxes
-from shoalwatch_agent.video.files import VideoFile, find_videos
+from shoalwatch_agent.video.files import VideoFile
+from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_sync.config import nearest
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.user_tables import Row, column, headed

@@ -19,6 +19,7 @@ from shoalwatch_agent.species.crops import square
 from shoalwatch_agent.tank.keypoint_model import KeypointModel
 from shoalwatch_agent.tank.points import LANDMARKS, read_points
 from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.saved_text import read_text
 
 _WITHIN = 0.05
 
@@ -51,7 +52,7 @@ def read_keypoints(source: Path) -> list[LabelledFish]:
 
 
 def _coco(file: Path) -> Iterator[LabelledFish | None]:
-    coco = parse_coco(file.read_text("utf-8-sig", errors="replace"), str(file))
+    coco = parse_coco(read_text(file), str(file))
     images, names = (
         {image.id: image.file_name for image in coco.images},
         {kind.id: kind.keypoints for kind in coco.categories},

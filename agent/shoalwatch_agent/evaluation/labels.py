@@ -1,9 +1,11 @@
 """Tables of boxes: MOTChallenge files, and CSV files with a header."""
 
+import logging
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoalwatch_agent.arrays import Boxes, Floats
-from shoalwatch_agent.video.files import find_videos
+from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import taxon_name
-from shoalwatch_sync.user_tables import Row, column, read_rows
+from shoalwatch_sync.user_tables import Row, column, each_row
+
+log = logging.getLogger(__name__)
+
+MOST_BOXES_A_FRAME = 2000
+_ROWS_AT_ONCE = 5000
 
 _SIDES = ("left", "top", "width", "height")
 _OPTIONAL = ("track", "certainty", "species", "sure", "label")
@@ -63,10 +70,34 @@ def mot_row(frame: float, track: float, box: Sequence[float]) -> str:
 
 
 def read_boxes(path: Path) -> BoxTable:
-    columns, rows = _find_columns(read_rows(path))
-    parsed = [_parse(row, columns) for row in rows]
+    return _read(path, is_truth=False)
+
+
+def read_truth(path: Path) -> BoxTable:
+    """In MOTChallenge's ground truth, a 0 in the seventh column marks a box that is to be ignored."""
+    return _read(path, is_truth=True)
+
+
+def _read(path: Path, is_truth: bool) -> BoxTable:
+    """A few thousand rows at a time, since a row takes far less memory once it is in arrays."""
+    columns, rows = _find_columns(each_row(path))
+    parts = [_as_arrays([])]
+    while parsed := [_parse(row, columns) for row in islice(rows, _ROWS_AT_ONCE)]:
+        parts.append(_as_arrays(parsed))
+    arrays = [np.concatenate(own) for own in zip(*parts, strict=True)]
+    table = BoxTable(*arrays)
+    if len(table.frames) and np.unique(table.frames, return_counts=True)[1].max() > MOST_BOXES_A_FRAME:
+        raise InputError(f"{path}: past the limit of {MOST_BOXES_A_FRAME:,} boxes in one frame")
+    ignored = table.certainties == 0
+    if is_truth and columns is _MOT_COLUMNS and ignored.any():
+        log.warning("%s: %d boxes have 0 in column 7, and are ignored", path, ignored.sum())
+        return BoxTable(*(array[~ignored] for array in arrays))
+    return table
+
+
+def _as_arrays(parsed: Sequence[tuple[Any, ...]]) -> list[NDArray[Any]]:
     frames, tracks, boxes, certainties, species, sure, labels = zip(*parsed, strict=True) if parsed else [()] * 7
-    return BoxTable(
+    return [
         np.array(frames, np.int64),
         np.array(tracks, np.int64),
         np.array(boxes, float).reshape(-1, 4),
@@ -74,12 +105,14 @@ def read_boxes(path: Path) -> BoxTable:
         np.array(species, np.str_),
         np.array(sure, np.bool_),
         np.array(labels, np.str_),
-    )
+    ]
 
 
-def _find_columns(rows: list[Row]) -> tuple[dict[str, int], list[Row]]:
+def _find_columns(rows: Iterator[Row]) -> tuple[dict[str, int], Iterator[Row]]:
     """Pass over any title, up to a header or the first row of numbers."""
-    for start, row in enumerate(rows):
+    first = None
+    for row in rows:
+        first = first or row
         names = row.names()
         found = {
             name: index for name, spellings in _SPELLINGS.items() if (index := column(names, spellings)) is not None
@@ -87,12 +120,13 @@ def _find_columns(rows: list[Row]) -> tuple[dict[str, int], list[Row]]:
         if len(set(found.values())) >= 2:
             if missing := [name for name in ("frame", *_SIDES) if name not in found]:
                 raise row.error(f"the header has no column named {', '.join(missing)}")
-            return found, row.below(rows)
-        if sum(bool(re.fullmatch(r"[-+]?[\d.,]+", cell)) for cell in row.cells) >= 4:
-            return _MOT_COLUMNS, rows[start:]
-    if rows:
-        raise rows[0].error("expected rows of frame,id,left,top,width,height or a header that names those columns")
-    return _MOT_COLUMNS, []
+            return found, filter(row.heads, rows)
+        is_number = [bool(re.fullmatch(r"[-+]?[\d.,]+", cell)) for cell in row.cells]
+        if sum(is_number) >= 4 or (is_number[0] and sum(map(bool, row.cells)) >= len(_SIDES) + 2):
+            return _MOT_COLUMNS, chain([row], rows)
+    if first:
+        raise first.error("expected rows of frame,id,left,top,width,height or a header that names those columns")
+    return _MOT_COLUMNS, rows
 
 
 def _parse(row: Row, columns: dict[str, int]) -> tuple[Any, ...]:
@@ -120,7 +154,7 @@ def labelled_videos(paths: Iterable[Path]) -> list[tuple[Path, BoxTable]]:
         table = table_beside(video)
         if not table:
             raise InputError(f"{video}: no {video.stem}.csv or .txt beside it; an empty file means no fish")
-        found.append((video, read_boxes(table)))
+        found.append((video, read_truth(table)))
     return found
 
 

@@ -20,6 +20,7 @@ from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.frames import Frame
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.protocol import first_problem
+from shoalwatch_sync.saved_text import read_text
 
 
 class _Outline(BaseModel):
@@ -42,7 +43,7 @@ def read_outlines(path: Path) -> defaultdict[int, list[Floats]]:
     """Each frame's polygons, as rows of x and y."""
     polygons = defaultdict(list)
     try:
-        for outline in TypeAdapter(list[_Outline]).validate_json(path.read_text("utf-8-sig", errors="replace")):
+        for outline in TypeAdapter(list[_Outline]).validate_json(read_text(path)):
             polygons[outline.frame].append(np.column_stack([outline.polygon[:-1:2], outline.polygon[1::2]]))
     except ValidationError as error:
         raise InputError(f"{path}: {first_problem(error)}") from None

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from shoalwatch_agent.evaluation.labels import BoxTable, labelled_videos, read_boxes
+from shoalwatch_agent.evaluation.labels import BoxTable, labelled_videos, read_boxes, read_truth
 from shoalwatch_agent.footage import RESULT_SUFFIX
-from shoalwatch_agent.video.files import find_videos
+from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_sync.errors import InputError
 
 
@@ -20,12 +20,12 @@ def read_cases(truth: Path, results: Path) -> list[Case]:
     """`truth` is labelled videos, or box files alone; `results` is what `analyse` or `track` wrote."""
     labelled: list[tuple[Path, BoxTable]]
     if truth.suffix.lower() in (".txt", ".csv"):
-        has_video, labelled = False, [(truth, read_boxes(truth))]
+        has_video, labelled = False, [(truth, read_truth(truth))]
     elif has_video := find_videos([truth])[0].is_file():
         labelled = labelled_videos([truth])
     else:
         labelled = [
-            (path, read_boxes(path)) for path in sorted(truth.glob("*")) if path.suffix.lower() in (".txt", ".csv")
+            (path, read_truth(path)) for path in sorted(truth.glob("*")) if path.suffix.lower() in (".txt", ".csv")
         ]
     if not labelled:
         raise InputError(f"{truth}: no labelled videos or box files there")

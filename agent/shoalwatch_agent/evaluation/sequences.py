@@ -12,7 +12,8 @@ import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Pixels
 from shoalwatch_agent.evaluation.labels import labelled_videos
-from shoalwatch_agent.video.files import VideoFile, find_videos
+from shoalwatch_agent.video.files import VideoFile
+from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_agent.video.frames import upright_bgr
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.user_tables import read_rows

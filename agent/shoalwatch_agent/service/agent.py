@@ -15,6 +15,7 @@ from shoalwatch_agent.service.clock import Clock
 from shoalwatch_agent.service.config import ServiceConfig
 from shoalwatch_agent.service.evidence import Evidence
 from shoalwatch_agent.service.faults import Faults
+from shoalwatch_agent.service.file_memory import Claims
 from shoalwatch_agent.service.post import Post
 from shoalwatch_agent.service.siren import Siren
 from shoalwatch_agent.service.status import Status, write_status
@@ -29,7 +30,7 @@ from shoalwatch_sync.orders import Chunk, Order
 from shoalwatch_sync.outbox import Outbox
 from shoalwatch_sync.outbox.rescue import salvage
 from shoalwatch_sync.protocol import MessageError, channel_of, down_topic, up_topic
-from shoalwatch_sync.records import Alert, Clip, Record, Timed
+from shoalwatch_sync.records import Alert, Clip, Record, Skipped, Timed
 from shoalwatch_sync.sqlite_faults import is_full
 from shoalwatch_sync.supervision import Every, Supervised, tell_systemd
 from shoalwatch_sync.uplink import Uplink
@@ -82,10 +83,11 @@ class Agent:
         if outbox.damaged:
             lost = f"The outbox was damaged, and is kept as {outbox.damaged.name}; {saved} records were saved from it."
             self._faults.happened("records-lost", lost, "critical")
-        self._posts: list[Post] = []
+        claims: Claims = {}
+        self._posts = [Post(work, outbox, evidence, self._clock, claims, once, self._events.put) for work in cameras]
         self._janitor = stack.enter_context(closing(Supervised("Tidying", lambda: evidence.keep_tidy, 600)))
-        for work in cameras:
-            self._posts.append(post := Post(work, outbox, evidence, self._clock, once, self._events.put))
+        for post in self._posts:
+            post.start()
             stack.callback(post.worker.close, 0)
         self._round_due, self._remembering_due, self._purge_due = Every(1.0), Every(300), Every(3600, at_once=False)
         self._retimed_by: object = None
@@ -177,6 +179,13 @@ class Agent:
         if not self._storage.commit(Commit(records, memory, commit.checkpoint)):
             for alert in alerts:
                 self._uplink.send_unstored(alert)
+        for record in records:
+            if isinstance(record, Skipped) and not record.mended:
+                what = "was analysed only in part" if record.partly else "was not analysed"
+                message = f"{record.file} {what}: {record.reason}. `shoalwatch export skipped` lists any others."
+                self._faults.happened(
+                    "footage-skipped", message, where=self._post_of(record.camera).work.pipeline.deployment
+                )
 
     def _post_of(self, camera: str) -> Post:
         return next(post for post in self._posts if post.id == camera)
@@ -194,12 +203,16 @@ class Agent:
             raise InputError("too many threads have hung; ending, so that systemd starts a fresh process")
         tell_systemd("WATCHDOG=1")
         self._publish_status()
-        self._vitals.restarts += self._link.revive() + bool(self._janitor.check())
+        for fault in ("The link's thread failed" if self._link.revive() else None, self._janitor.check()):
+            if fault:
+                self._vitals.restarts += 1
+                self._faults.happened("thread-restarted", f"{fault}, and was started again. The device's log says why.")
         states = [post.id for post in self._posts if post.status.state in ("starting", "down")]
         if self._clock.check() or states != self._states:
             self._states = states
             self._uplink.beat_now()
-        self._siren.check(self._uplink, self._clock.reading)
+        self._siren.check_centre(self._uplink, self._clock.reading)
+        self._siren.check_deliveries(self._faults)
         self._storage.check()
         self._vitals.check(self._faults)
         for post in self._posts:
@@ -213,16 +226,21 @@ class Agent:
             self._outbox.purge(self._config.device.retention_days * 86400)
 
     def _report_updates(self, updater: Updater) -> None:
-        if reports := updater.shelf.state.unsent:
+        shelf = updater.shelf
+        if reports := shelf.state.unsent:
             self._put(*reports)
             for report in reports:
                 if report.state in ("refused", "rolled-back"):
-                    self._faults.happened("update-failed", f"{report.state.capitalize()}: {report.detail}.")
-                else:
-                    self._faults.set("update-failed", None)
+                    message = f"{report.state.capitalize()}: {report.detail}."
+                    self._faults.happened("update-failed", message, subject=report.id)
+                elif report.state == "applied":
+                    self._faults.clear_all("update-failed")
             reports.clear()
-            updater.shelf.save()
+            shelf.save()
             self._uplink.beat_now()
+        if shelf.failure:
+            self._faults.happened("update-failed", shelf.failure, subject=shelf.failure)
+            shelf.failure = None
 
     def _publish_status(self, running: bool = True) -> None:
         shelf, now_s = self._shelf, time.monotonic()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,9 +16,11 @@ from shoalwatch_agent.service.clock import Clock
 from shoalwatch_agent.service.config import AgentConfig, Camera
 from shoalwatch_agent.service.evidence import Evidence
 from shoalwatch_agent.service.storage import Commit
+from shoalwatch_agent.stills.pictures import decode
 from shoalwatch_agent.stills.pipeline import StillPipeline
 from shoalwatch_agent.stills.series import Still
 from shoalwatch_agent.video.frames import Frame
+from shoalwatch_agent.video.isolation import Decoders
 from shoalwatch_agent.welfare.lookout import Lookout
 from shoalwatch_sync.heartbeat import CameraState
 from shoalwatch_sync.records import Alert, OutageCause, Record, View
@@ -62,6 +64,11 @@ class CameraStatus:
     dropped: int = 0
     failures: int = 0
     view: View | None = None
+    crash: str | None = None
+    """Of its decoder, until the agent has told of it."""
+    probe_wanted: bool = False
+    """Set by the agent, to have the camera tried outside its hours. The worker clears it once a frame has come."""
+    probe_failure: str | None = None
 
 
 class Down(NamedTuple):
@@ -89,6 +96,7 @@ class Shift:
     once: bool
     """Do what there is, and neither watch nor reconnect."""
     pulse: Pulse
+    decoders: Decoders
     post: Callable[[Commit | Down | Up], None]
 
     @property
@@ -104,12 +112,16 @@ class Shift:
         if not self.pulse.replaced:
             self.status.state, self.status.doing = state, doing
 
-    def analyse(self, frames: Iterator[Frame], origin: Origin, file: Path | None = None) -> None:
-        """A live clip that is cut short is kept. A file's is not, because the next start analyses it again."""
+    def analyse(self, frames: Iterator[Frame], origin: Origin, file: Path | None = None) -> float:
+        """Gives the seconds analysed.
+
+        A live clip that is cut short is kept. A file's is not, because the next start analyses it again.
+        """
         settings = self.work.settings
+        seconds = 0.0
         for result in self.work.pipeline.run(self._counted(frames), origin, self.lookout, keep="evidence"):
             if self.pulse.replaced or (not self.pulse.beat() and file):
-                return
+                break
             if isinstance(result, Alert):
                 self.deliver(Commit([result]))
                 at_s = ((result.cleared or result.raised) - origin.start.utc).total_seconds()
@@ -119,19 +131,21 @@ class Shift:
                 )
                 continue
             clip = result.clip
+            seconds = clip.offset_s + clip.duration_s
             self._keep(result, origin, file)
             if clip.complete:
-                self.deliver(Commit([clip, *result.thumbnails], None if file else self.learned))
+                self.deliver(Commit([*result.records, *result.thumbnails], None if file else self.learned))
             elif not file:
                 self.deliver(Commit([], checkpoint=clip))
+        return seconds
 
     def analyse_still(self, still: Still) -> list[Record]:
         """Its records, to be delivered. It raises no alert, since those rest on how a view changes within seconds."""
         pipeline = self.work.still_pipeline
-        result, origin, _ = pipeline.analyse(still, self.work.start)
+        result, origin, _ = pipeline.analyse(still, self.work.start, decoder=partial(self.decoders.result, decode))
         self.status.frames += 1
         self._keep(result, origin, still.path)
-        return [pipeline.analysis, result.clip, *result.thumbnails]
+        return [pipeline.analysis, *result.records, *result.thumbnails]
 
     def _keep(self, result: ClipBoxes, origin: Origin, file: Path | None) -> None:
         clip = result.clip

@@ -2,7 +2,6 @@
 
 import secrets
 import shutil
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -12,18 +11,23 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from shoalwatch_agent.service.config import AgentConfig
+from shoalwatch_agent.service.access import as_the_service, watched_paths, why_unreadable, why_unwritable
+from shoalwatch_agent.service.config import AgentConfig, SourcedCamera
+from shoalwatch_agent.service.evidence import FOLDER, VIDEO
 from shoalwatch_agent.service.preview import preview
-from shoalwatch_agent.service.status import read_status
+from shoalwatch_agent.service.status import Status, read_status
 from shoalwatch_agent.video.stream import StreamError
 from shoalwatch_models.bundle import BundleError
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.fleet.expiry import WARNING_DAYS, common_name, days_left
 from shoalwatch_sync.fleet.sealing import UpdateKeys
+from shoalwatch_sync.heartbeat import CameraBeat
 from shoalwatch_sync.link import Link, Message, Subscribed
 from shoalwatch_sync.protocol import Ack, Batch, down_topic, pack_batch, up_topic
 
 _ANSWER_S = 15.0
+_INSTALLED = Path("/etc/shoalwatch/agent/agent.toml")
+_UNIT = Path("/etc/systemd/system/shoalwatch-agent.service")
 _CAMERA_FIXES = {
     "refused": "Correct them in source. In a password, write @ as %40, / as %2F, ? as %3F and # as %23",
     "unusable": "Set the camera to H.264, H.265 or MJPEG",
@@ -37,31 +41,64 @@ class Finding(NamedTuple):
     """Given only if something is wrong."""
 
 
-def check_device(config: AgentConfig, out: Path) -> Iterator[Finding]:
+def check_device(config_file: Path, config: AgentConfig, out: Path) -> Iterator[Finding]:
+    status = read_status(config.device.data_dir)
+    running = status if status and status.is_current else None
     for camera in config.cameras:
-        subject = f"camera {camera.id}"
-        try:
-            yield Finding(subject, "\n".join(preview(camera, config.site, out)))
-        except BundleError as error:
-            yield Finding(f"models of {camera.id}", str(error), "Copy the bundle again, or remove the model setting")
-        except StreamError as error:
-            yield Finding(subject, str(error), _CAMERA_FIXES.get(error.cause, "Check its power, its cable and source"))
-        except InputError as error:
-            yield Finding(subject, str(error), "Check this camera's settings")
-    yield _disk(config)
+        yield _camera(camera, config, running, out)
+    yield from _access(config_file, config, running)
+    yield _space(config)
     yield from _certificates(config)
-    yield from _round_trip(config)
+    yield from _round_trip(config, running)
 
 
-def _disk(config: AgentConfig) -> Finding:
-    folder = config.device.data_dir
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+def _camera(camera: SourcedCamera, config: AgentConfig, running: Status | None, out: Path) -> Finding:
+    subject = f"camera {camera.id}"
     try:
-        with tempfile.TemporaryFile(dir=existing) as file:
-            file.write(b"test")
-    except OSError as error:
-        return Finding("disk", f"{folder}: {error.strerror}", "Run as the agent's user, or change device.data_dir")
-    usage = shutil.disk_usage(existing)
+        return Finding(subject, "\n".join(preview(camera, config.site, out)))
+    except BundleError as error:
+        return Finding(f"models of {camera.id}", str(error), "Copy the bundle again, or remove the model setting")
+    except StreamError as error:
+        beats = running.heartbeat.cameras if running else []
+        beat = next((beat for beat in beats if beat.id == camera.id and beat.state == "analysing"), None)
+        if beat and running:  # A USB camera serves one program at a time, and so do some others.
+            return Finding(subject, "\n".join(_through_the_agent(camera, config, beat, running, out)))
+        return Finding(subject, str(error), _CAMERA_FIXES.get(error.cause, "Check its power, its cable and source"))
+    except (InputError, OSError) as error:
+        return Finding(subject, str(error), "Check this camera's settings")
+
+
+def _through_the_agent(
+    camera: SourcedCamera, config: AgentConfig, beat: CameraBeat, running: Status, out: Path
+) -> Iterator[str]:
+    yield f"the running agent has it, and is {running.doing[camera.id]} at {beat.fps:g} fps"
+    saved = sorted((config.device.data_dir / FOLDER).glob(f"*_{beat.deployment[:8]}*"), reverse=True)
+    for video in [path for path in saved if path.suffix in VIDEO][:2]:  # The newest may have only just begun.
+        with suppress(InputError, StopIteration, RuntimeError):
+            yield from list(preview(camera.model_copy(update={"source": video}), config.site, out))
+            return
+
+
+def _access(config_file: Path, config: AgentConfig, running: Status | None) -> list[Finding]:
+    """As the service finds it. Under sudo, this command itself can read and write everything."""
+    again = f"Run the installer again, which grants it: sudo systemd/install.sh agent {config_file.resolve().parent}"
+    with as_the_service(config_file) as user:
+        problems = [f"{user} cannot read {why}" for path in watched_paths(config) if (why := why_unreadable(path))]
+        if why := why_unwritable(config.device.data_dir):
+            problems.append(f"{user} cannot write to {why}")
+    for beat in running.heartbeat.cameras if running else ():
+        if running and beat.state == "down":
+            problems.append(f"to the running agent, camera {beat.id} is down: {running.doing[beat.id]}")
+    findings = [Finding("service", problem, again) for problem in problems]
+    if not running and config_file.resolve() == _INSTALLED and _UNIT.exists():
+        fix = f"Read `journalctl -u shoalwatch-agent`. If it names a path: {again}"
+        findings.append(Finding("service", "it is installed, but not running", fix))
+    return findings or [Finding("service", f"{user} can read its footage and write its data")]
+
+
+def _space(config: AgentConfig) -> Finding:
+    folder = config.device.data_dir
+    usage = shutil.disk_usage(next(path for path in (folder, *folder.absolute().parents) if path.exists()))
     short = usage.free < min(config.storage.free_mb * 1e6, usage.total / 10) / 2
     return Finding("disk", f"{usage.free / 1e9:.1f} GB free in {folder}", "Free some space" if short else None)
 
@@ -85,10 +122,10 @@ def _certificates(config: AgentConfig) -> Iterator[Finding]:
         yield Finding("certificate", f"valid for {days} days" if days >= 0 else "it has expired", fix)
 
 
-def _round_trip(config: AgentConfig) -> Iterator[Finding]:
+def _round_trip(config: AgentConfig, status: Status | None) -> Iterator[Finding]:
     """A running agent is asked in place of the broker, which would throw it off for a second client of its name."""
-    status, error_s, why = read_status(config.device.data_dir), None, ""
-    if status and status.is_current:
+    error_s, why = None, ""
+    if status:
         answered = status.answered_s_ago is not None and status.answered_s_ago < 2 * status.heartbeat.interval_s
         why = "" if status.uplink == "connected" else status.uplink
         error_s = status.heartbeat.clock_error_s if answered and not why else None

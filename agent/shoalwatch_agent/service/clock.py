@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from shoalwatch_agent.service.ntp import Ntp
 from shoalwatch_sync.clock_reading import Reading
 from shoalwatch_sync.uplink import Answer
 
@@ -13,7 +14,6 @@ log = logging.getLogger(__name__)
 
 _TOLERANCE_S = 2.0
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
-_SET_BY_NTP = Path("/run/systemd/timesync/synchronized")
 
 
 def _system_offset_s() -> float:
@@ -26,6 +26,7 @@ class Clock:
     def __init__(self, saved: dict[str, Any] | None) -> None:
         boot = _BOOT_ID.read_text().replace("-", "")[:16] if _BOOT_ID.exists() else secrets.token_hex(8)
         self._system_s = _system_offset_s()
+        self._ntp = Ntp()
         if saved and saved["reading"][0] == boot:
             self.reading, self._system_s = Reading(*saved["reading"]), saved["system_s"]
         else:
@@ -47,7 +48,7 @@ class Clock:
             log.warning("The system clock jumped by %+.0f s", jump_s)
             offset_s = max(reading.offset_s, system_s) if reading.provisional or jump_s > 0 else reading.offset_s
             self._system_s, reading = system_s, Reading(reading.boot, offset_s, "unconfirmed")
-        if reading.state == "unconfirmed" and _SET_BY_NTP.exists():
+        if reading.state == "unconfirmed" and self._ntp.has_set_the_clock():
             reading = Reading(reading.boot, system_s, "synchronised")
         self.reading = reading
         return jumped

@@ -1,5 +1,7 @@
 """A device's configuration file."""
 
+import os
+import re
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -13,6 +15,7 @@ from shoalwatch_agent.service.evidence import FOLDER
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.tank.settings import Hours, within
 from shoalwatch_sync.config import Section, beside_the_file
+from shoalwatch_sync.credentials import holds_credentials
 from shoalwatch_sync.link import BrokerSettings
 from shoalwatch_sync.metrics import MetricsSettings
 from shoalwatch_sync.notifications.targets import Target
@@ -20,6 +23,8 @@ from shoalwatch_sync.protocol import COLLECTOR
 
 MOST_CAMERAS = 16
 _SCHEMES = "rtsp", "rtsps", "http", "https"
+_HOST = re.compile(r"(\d+(\.\d+){3}|[\w.-]+:\d+)(/|$)|rtsps?//|https?//", re.IGNORECASE)
+_BROKEN_LOGIN = re.compile(r"[^/?#@\[]*:(?!\d*[/?#])[^/?#@]*[/?#].*@")  # Its start would be sent out as a host's name.
 _TWILIGHT_DEGREES = -6.0
 _FROM_THE_FLEET = {
     "uplink": {"ca": "ca.pem", "certificate": "device.pem", "key": "device.key"},
@@ -32,16 +37,25 @@ def _source(given: Any, info: ValidationInfo) -> Path | SecretStr:
     text = str(given).strip() if isinstance(given, str | Path) else ""
     scheme, is_url, rest = text.partition("://")
     if is_url and scheme.lower() in _SCHEMES:
+        if _BROKEN_LOGIN.match(rest):
+            raise ValueError("in a password, write / as %2F, ? as %3F and # as %23")
         return SecretStr(f"{scheme.lower()}://{rest}")
     if not text or is_url or text.lower().startswith(tuple(f"{scheme}:" for scheme in _SCHEMES)):
         raise ValueError("give an rtsp:// or http:// address, a device such as /dev/video0, a file or a folder")
-    return SecretStr(text) if text.startswith(("/dev/video", "/dev/v4l/")) else beside_the_file(Path(text), info)
+    if text.startswith(("/dev/video", "/dev/v4l/")):
+        return SecretStr(text)
+    path = beside_the_file(Path(text), info)
+    if (holds_credentials(text) or _HOST.match(text)) and not os.path.lexists(path):
+        raise ValueError("this looks like a camera's address, which must begin with rtsp:// or http://")
+    return path
 
 
 Source = Annotated[Path | SecretStr, PlainValidator(_source)]
 
 
 class Camera(CameraSettings):
+    guarded_by_themselves = ("source",)
+
     source: Source | None = None
     recording_hours: Hours | None = None
     daylight_only: bool = False

@@ -14,6 +14,7 @@ class Device(Section):
     retention_days: float = Field(90, ge=1)
     heartbeat_s: float = Field(180, ge=0.2, le=86400)
     uplink_silent_s: float = Field(900, ge=1)
+    undelivered_s: float = Field(60, ge=1)
 
 
 class StorageSettings(Section):

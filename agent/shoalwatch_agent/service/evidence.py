@@ -6,7 +6,6 @@ counter, which gives their order whatever the clock has done.
 
 import gzip
 import json
-import logging
 import os
 import re
 import shutil
@@ -25,8 +24,6 @@ from shoalwatch_sync.supervision import Pulse
 
 if TYPE_CHECKING:
     from shoalwatch_agent.clips import ClipBoxes
-
-log = logging.getLogger(__name__)
 
 FOLDER = "evidence"
 VIDEO, BOXES, CROPS, SOURCE, _ALERT = (*SUFFIXES.values(),), ".boxes.csv.gz", ".crops.zip", ".source.json", ".alert"
@@ -56,6 +53,8 @@ class Evidence:
         self._tidying = Lock()
         self.exhausted = False
         """Space is short, and there is nothing left here to delete."""
+        self.failure: str | None = None
+        """Why something could not be saved, until the agent has told of it."""
 
     @property
     def wanted(self) -> bool:
@@ -99,7 +98,7 @@ class Evidence:
             if source:
                 self.new_path(clip.id, SOURCE).write_text(json.dumps(source))
         except OSError as error:
-            log.warning("A clip's boxes and crops could not be saved (%s)", error.strerror)
+            self.failure = f"A clip's boxes and crops could not be saved ({error.strerror})."
 
     def keep_tidy(self, pulse: Pulse) -> None:
         """Look through the folder now and then, and at once when space runs short."""

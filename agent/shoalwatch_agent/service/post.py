@@ -1,9 +1,11 @@
 """The agent's side of one camera: its worker, its outages and its figures."""
 
+import os
 import secrets
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import closing
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -13,9 +15,11 @@ from shoalwatch_agent.service.camera import CameraStatus, CameraWork, Down, Shif
 from shoalwatch_agent.service.clock import Clock
 from shoalwatch_agent.service.evidence import Evidence
 from shoalwatch_agent.service.faults import CAMERA_SILENT, Faults
+from shoalwatch_agent.service.file_memory import Claims
 from shoalwatch_agent.service.folders import Folder
 from shoalwatch_agent.service.live import follow_stream
 from shoalwatch_agent.service.storage import Commit
+from shoalwatch_agent.video.isolation import Decoders
 from shoalwatch_agent.welfare.lookout import Lookout
 from shoalwatch_sync.heartbeat import CameraBeat
 from shoalwatch_sync.outbox import Outbox
@@ -34,6 +38,7 @@ class Post:
         outbox: Outbox,
         evidence: Evidence,
         clock: Clock,
+        claims: Claims,
         once: bool,
         post: Callable[[Commit | Down | Up], None],
     ) -> None:
@@ -46,10 +51,19 @@ class Post:
         if isinstance(source := work.source, SecretStr):
             self._job: Callable[[Shift], None] = lambda shift: follow_stream(shift, source.get_secret_value())
         else:
-            self._job = Folder(self.id, source, outbox.recalled_under(Folder.key_prefix(self.id))).watch
+            self._job = Folder(work, source, outbox, evidence, claims).watch
             self.hear(Up(self.id, time.monotonic()))
+
+    def start(self) -> None:
+        """Once every camera has a post, and so has claimed the files that it knows."""
         self._interrupted("stopped")
-        self.worker = Supervised(f"Camera {self.id}", self._prepare, HUNG_S * (1 if work.is_live else 10))
+        self.worker = Supervised(f"Camera {self.id}", self._prepare, HUNG_S * (1 if self.work.is_live else 10))
+
+    @property
+    def works(self) -> bool:
+        """It gives frames or has just now, or none are expected of it."""
+        had_frames_lately = self._counts[-1][1] > self._counts[0][1]
+        return had_frames_lately or self.status.state not in ("starting", "down")
 
     def hear(self, event: Down | Up) -> None:
         reading = self._clock.reading
@@ -72,8 +86,13 @@ class Post:
         """Call about once a second."""
         if fault := self.worker.check():
             self.status.state, self.status.doing = "down", "its worker is being started again"
-            faults.happened("thread-restarted", f"{fault}, and was started again. The device's log says why.")
+            message = f"{fault}, and was started again. The device's log says why."
+            faults.happened("thread-restarted", message, where=self.work.pipeline.deployment)
             self._interrupted("restarted")
+        if self.status.crash:
+            message = f"Camera {self.id}: {self.status.crash}, and was started again."
+            faults.happened("thread-restarted", message, where=self.work.pipeline.deployment)
+            self.status.crash = None
         now_s, status, reading = time.monotonic(), self.status, self._clock.reading
         is_active = status.frames > self._counts[-1][1] or status.state == "off-hours"
         self._counts.append((now_s, status.frames))
@@ -103,16 +122,22 @@ class Post:
         source, chosen = self.work.source, self.work.settings.silent_after_s
         if isinstance(source, SecretStr) or self.status.state == "down":
             return chosen or _STREAM_SILENT_S
-        return chosen or (_FOLDER_SILENT_S if any(path.is_dir() for path in source) else float("inf"))
+        return chosen or (_FOLDER_SILENT_S if any(map(os.path.isdir, source)) else float("inf"))
 
     def _prepare(self) -> Callable[[Pulse], None]:
         outbox, work = self._outbox, self.work
         learned = outbox.recalled(f"camera {self.id}")
         lookout = Lookout(work.settings, work.pipeline.site, outbox.open_alerts(), learned, outbox.accepted_normals)
         outbox.release_checkpoints(self.id)
-        return lambda pulse: self._job(
-            Shift(work, self.status, lookout, self._evidence, self._clock, self._once, pulse, self._post)
-        )
+
+        def run(pulse: Pulse) -> None:
+            with closing(Decoders(lambda: not pulse.stop.is_set())) as decoders:
+                shift = Shift(
+                    work, self.status, lookout, self._evidence, self._clock, self._once, pulse, decoders, self._post
+                )
+                self._job(shift)
+
+        return run
 
     def _interrupted(self, cause: OutageCause) -> None:
         if self.work.is_live and not self._outage and (saved := self._outbox.recalled(f"watched {self.id}")):

@@ -28,6 +28,7 @@ from shoalwatch_agent.video.frames import working_size
 from shoalwatch_agent.video.start_time import StartTime
 from shoalwatch_agent.video.stream import Stream, StreamError
 from shoalwatch_models.bundle import AnyManifest
+from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import Alert, Clip
 
 _NO_ZONE = "No site.timezone is set, so hours of the day may be wrong"
@@ -38,6 +39,8 @@ def preview(camera: SourcedCamera, site: Site, out: Path) -> Iterator[str]:
     pipeline = Pipeline(camera, site)
     if isinstance(camera.source, Path):
         footage = find_footage([camera.source])
+        if camera.source in footage.unreadable:
+            raise InputError(f"{camera.source}: {footage.unreadable[camera.source]}")
         if not footage.videos:
             yield from _preview_pictures(footage.series[-1], camera, site, out)
             return
@@ -63,6 +66,8 @@ def preview(camera: SourcedCamera, site: Site, out: Path) -> Iterator[str]:
     clip = next(result.clip for result in pipeline.run(iter(opening), origin) if not isinstance(result, Alert))
     width, height = opening[0].source_size
     yield f"{width} x {height} at {rate:.3g} fps; {_seen(clip)}"
+    if origin.start.doubt:
+        yield f"Its time is in doubt, since {origin.start.doubt}, or the setting of that name"
     if pipeline.models:
         yield _loaded(model.manifest for model in pipeline.models)
     yield f"Look at {path}"

@@ -1,15 +1,15 @@
-"""Starting the agent again after an update, or after its outbox turns out to be damaged."""
+"""Starting the agent with its updates, and again after an update or after its outbox turns out to be damaged."""
 
 import logging
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from threading import Event
 
 from shoalwatch_agent.service.agent import Agent
 from shoalwatch_agent.service.camera import CameraWork, work_of
-from shoalwatch_agent.service.config import ServiceConfig
+from shoalwatch_agent.service.config import AgentConfig, ServiceConfig
 from shoalwatch_agent.service.updates.shelf import Shelf
 from shoalwatch_agent.service.updates.updater import Updater
 from shoalwatch_models.bundle import BundleError
@@ -21,14 +21,21 @@ log = logging.getLogger(__name__)
 
 
 def run_agent(
-    config: ServiceConfig, cameras: Sequence[CameraWork], stop: Event, once: bool, updater: Updater | None = None
+    config: ServiceConfig,
+    cameras: Sequence[CameraWork],
+    stop: Event,
+    once: bool,
+    updater: Updater | None = None,
+    on_start: Callable[[], None] = lambda: None,
 ) -> int:
     """Until `stop` is set or, if `once`, until all is analysed and acknowledged. Gives the number of failures."""
     suspect = False
     while True:
         try:
             with ExitStack() as stack:
-                return Agent(stack, config, cameras, once, updater, suspect).run(stop)
+                agent = Agent(stack, config, cameras, once, updater, suspect)
+                on_start()
+                return agent.run(stop)
         except sqlite3.DatabaseError as error:
             if suspect and not is_damage(error):
                 raise
@@ -44,22 +51,39 @@ def serve(own_file: Path, stop: Event, once: bool) -> int:
         if shelf.state.trial and shelf.state.trial.stage != "ready":
             shelf.conclude("rolled-back", "the agent stopped during its trial")
         while True:
-            if trial := shelf.state.trial:
-                trial.stage = "running"
-                shelf.save()
-            try:
-                config = shelf.config(trial)
-                cameras, updater = work_of(config), Updater(shelf, config)
-            except (InputError, BundleError) as error:
-                if not shelf.go_back(str(error)):
-                    raise
-                continue
-            try:
-                failures = run_agent(config, cameras, stop, once, updater)
-            except InputError as error:
-                if not (trial and shelf.state.trial is trial):
-                    raise
-                shelf.go_back(str(error))
-                continue
-            if stop.is_set() or not updater.wants_restart:
+            failures, wants_restart = _run_with_what_loads(shelf, stop, once)
+            if stop.is_set() or not wants_restart:
                 return failures
+
+
+def _before_the_trial(shelf: Shelf, left_out: Collection[str]) -> AgentConfig:
+    """A trial may be what mends an update that no longer loads."""
+    try:
+        return shelf.config(None, left_out)
+    except (InputError, BundleError):
+        return shelf.own
+
+
+def _run_with_what_loads(shelf: Shelf, stop: Event, once: bool) -> tuple[int, bool]:
+    """As few updates as possible are left out. If leaving out all does not help, they were not the cause."""
+    first_error: Exception | None = None
+    has_started = False
+
+    def on_start() -> None:
+        nonlocal has_started
+        has_started = True
+        shelf.start_without(left_out, str(first_error))
+
+    for left_out in shelf.sets_to_leave_out():
+        shelf.set_stage("running")  # If starting ends the process, the next start goes back.
+        try:
+            config = shelf.config(shelf.state.trial, left_out)
+            updater = Updater(shelf, config, _before_the_trial(shelf, left_out))
+            return run_agent(config, work_of(config), stop, once, updater, on_start), updater.wants_restart
+        except (InputError, BundleError) as error:
+            if has_started:
+                raise
+            first_error = first_error or error
+    shelf.set_stage("ready")
+    assert first_error
+    raise first_error

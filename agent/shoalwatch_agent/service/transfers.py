@@ -8,12 +8,15 @@ import json
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from shoalwatch_agent.service.evidence import BOXES, CROPS, SOURCE, VIDEO, Evidence
 from shoalwatch_agent.video.excerpt import copy_excerpt
 from shoalwatch_agent.video.files import VideoError
+from shoalwatch_agent.video.isolation import Decoders
+from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.orders import CHUNK_BYTES, LARGEST_FILE_BYTES, Chunk, ChunkHead, Fetch
 from shoalwatch_sync.records import Report
 from shoalwatch_sync.saved_clip import SavedClip
@@ -100,7 +103,7 @@ class Transfers:
                         data = b"" if offset is None else file.read(min(CHUNK_BYTES, size - offset))
                     return Chunk(ChunkHead(order=order, offset=offset or 0, size=size, sha256=sha256), data)
             except Exception as error:  # Whatever went wrong with one file, the agent must go on.
-                detail = str(error) if isinstance(error, VideoError) else "the device no longer has it"
+                detail = str(error) if isinstance(error, InputError) else "the device no longer has it"
                 self._report(Report(id=order, state="unavailable", detail=detail[:1000]))
             del self._uploads[order]
         return None
@@ -110,7 +113,10 @@ class Transfers:
         path = self._evidence.find(fetch.clip, *endings[fetch.what])
         if not path and fetch.what == "video" and (pointer := self._evidence.find(fetch.clip, SOURCE)):
             source, path = json.loads(pointer.read_text()), self._evidence.new_path(fetch.clip, VIDEO[0])
-            copy_excerpt(Path(source["path"]), source["fps"], SavedClip.model_validate(source["clip"]), path)
+            with closing(Decoders()) as decoders:
+                decoders.result(
+                    copy_excerpt, Path(source["path"]), source["fps"], SavedClip.model_validate(source["clip"]), path
+                )
         if not path:
             raise FileNotFoundError
         if path.stat().st_size > LARGEST_FILE_BYTES:

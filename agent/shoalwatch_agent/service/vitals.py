@@ -48,14 +48,14 @@ class Vitals:
             running_s=round(time.monotonic() - self._started_s),
             backlog=self._outbox.backlog(),
             disk_free_mb=self._storage.free_bytes // 10**6,
-            memory_mb=psutil.Process().memory_info().rss // 10**6,
+            memory_mb=_memory_bytes() // 10**6,
             temperature_c=_temperature_c(),
             clock=self._clock.reading.state,
             clock_error_s=self._clock.error_s,
             certificate_days=self._certificate_days,
             restarts=self.restarts + sum(post.worker.restarts for post in posts),
             updates={slot: seen[0] for slot, seen in shelf.state.seen.items()} if shelf else {},
-            in_use=dict(shelf.state.in_use) if shelf else {},
+            in_use=dict(shelf.in_use.items()) if shelf else {},
             open_alerts=self._outbox.open_alert_ids(),
             cameras=[post.beat() for post in posts],
         )
@@ -66,9 +66,12 @@ class Vitals:
             faults.set("disk-full", f"The disk has {storage.free_bytes / 1e6:.0f} MB free, with all video deleted.")
         elif storage.free_bytes >= reserve:
             faults.set("disk-full", None)
+        if self._evidence.failure:
+            faults.happened("evidence-lost", f"{self._evidence.failure} The counts are not affected.")
+            self._evidence.failure = None
         while storage.losses:
             what = storage.losses.pop(0).what
-            faults.happened("records-lost", f"Unsent {what} were given up for want of space.", "critical")
+            faults.happened("records-lost", f"Unsent {what} were given up for want of space.", "critical", subject=what)
         if not clock.reading.provisional:
             wrong = f"The device's clock is {clock.error_s:+.0f} s from the collector's, whose time is used. Check NTP."
             faults.set("clock-wrong", wrong if abs(clock.error_s) > _NOTABLE_CLOCK_ERROR_S else None)
@@ -79,6 +82,17 @@ class Vitals:
                 soon = f"The certificate expires in {days} days. Run `shoalwatch fleet renew {self._config.device.id}`."
                 faults.set(EXPIRING, soon if days is not None and days < WARNING_DAYS else None)
         faults.expire()
+
+
+def _memory_bytes() -> int:
+    """With what is the decoders' own."""
+    agent = psutil.Process()
+    total: int = agent.memory_info().rss
+    for child in agent.children():
+        with suppress(psutil.Error):
+            memory = child.memory_info()
+            total += memory.rss - getattr(memory, "shared", 0)
+    return total
 
 
 def _temperature_c() -> float | None:

@@ -12,7 +12,7 @@ from shoalwatch_agent.footage import PICTURE_OVERLAY_SUFFIX
 from shoalwatch_agent.results import beside
 from shoalwatch_agent.stills.pipeline import Analysed
 from shoalwatch_agent.stills.series import Series, Still
-from shoalwatch_agent.video.files import OVERLAY_SUFFIX
+from shoalwatch_agent.video.finding import OVERLAY_SUFFIX
 from shoalwatch_agent.video.overlay import colour_of, draw_label, draw_status, fish_in_words
 from shoalwatch_agent.video.stills import as_jpeg
 from shoalwatch_agent.video.writer import VideoWriter

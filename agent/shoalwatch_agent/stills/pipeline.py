@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -27,8 +27,8 @@ from shoalwatch_agent.stills.series import Still
 from shoalwatch_agent.stills.summary import Look, StillViewer, summarise
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.tracking.tracker import usable
-from shoalwatch_agent.video.frames import Frame, Picture
-from shoalwatch_agent.video.start_time import time_in_name
+from shoalwatch_agent.video.frames import Frame, Picture, is_blank
+from shoalwatch_agent.video.named_times import named_time
 from shoalwatch_models.bundle import SHIPPED, AnyManifest
 from shoalwatch_sync.records import Clip
 
@@ -90,17 +90,23 @@ class StillPipeline:
             for still in series.stills():
                 yield self.analyse(still, start).result.clip
 
-    def analyse(self, still: Still, start: datetime | None = None, first_track: int | None = None) -> Analysed:
+    def analyse(
+        self,
+        still: Still,
+        start: datetime | None = None,
+        first_track: int | None = None,
+        decoder: Callable[[bytes, str], Pixels] = decode,
+    ) -> Analysed:
         """With `first_track`, frames and tracks are numbered through the series, as result files need.
 
         Without, both count from 1, so that the master knows a picture again wherever it has come to lie in its folder.
         """
         content = read_file(still.path)
-        bgr = decode(content, str(still.path))
+        bgr = decoder(content, str(still.path))
         if min(bgr.shape[:2]) < _LEAST_SIDE:
             raise PictureError(f"{still.path}: {bgr.shape[1]} x {bgr.shape[0]} is too small to show fish")
-        origin = self._origin(still, content, start)
         frame = _as_frame(bgr, 1 if first_track is None else still.frame)
+        origin = self._origin(still, content, start, is_blank(frame.picture))
         masks = Masks(self.camera.detection.masks, frame.picture.y.shape)
         view = self._viewer.judge(masks.paint(frame), masks, origin.start)
         if isinstance(self._finder, BoxTable):
@@ -113,14 +119,17 @@ class StillPipeline:
         look = Look(frame, masks, view, tracks, given=isinstance(self._finder, BoxTable))
         return Analysed(summarise(look, origin, self.camera, self._voter), origin, bgr)
 
-    def _origin(self, still: Still, content: bytes, start: datetime | None) -> Origin:
+    def _origin(self, still: Still, content: bytes, start: datetime | None, blank: bool) -> Origin:
         try:
-            taken = still.taken(content, start, self.camera.fps, self.site.timezone)
+            taken = still.taken(content, start, self.camera.fps, self.site)
         except OSError as error:
             raise PictureError(f"{error.filename}: {error.strerror}") from None
-        # Two black pictures of one night may be the same byte for byte, so the time in the name tells them apart.
+        # Two black pictures of one night may be the same byte for byte, so their times tell them apart.
+        named = named_time(still.path.absolute())
         digest = hashlib.sha256(content)
-        digest.update(str(time_in_name(still.path.stem)).encode())
+        digest.update(str(named and named.readings[0]).encode())
+        if blank:
+            digest.update(f"{self.camera.id} {named or still.path.stat().st_mtime_ns}".encode())
         return Origin(digest.hexdigest()[:24], still.name, taken, self.analysis, self.deployment)
 
     def _counted(self, found: Boxes, frame: Frame, masks: Masks) -> Boxes:

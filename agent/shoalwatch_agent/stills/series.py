@@ -7,8 +7,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from shoalwatch_agent.settings import Site
 from shoalwatch_agent.stills.pictures import PictureError, read_file, read_header
 from shoalwatch_agent.video.start_time import StartTime, start_time
+from shoalwatch_agent.video.stated_times import parsed
 from shoalwatch_sync.records import digest_of
 
 
@@ -20,23 +22,28 @@ class Still(NamedTuple):
     first: Path
     """The first picture of its series."""
 
-    def taken(self, content: bytes, start: datetime | None, fps: float | None, timezone: str | None) -> StartTime:
+    def taken(self, content: bytes, start: datetime | None, fps: float | None, site: Site) -> StartTime:
         """By its name, else its EXIF, else its file's date.
 
         `start` moves the whole series so that it begins then. `fps` spaces the pictures evenly from the first.
         """
-        own = start_time(self.path, read_header(content, str(self.path)).taken, None, timezone)
+
+        def time_of(path: Path, exif: str | None, given: datetime | None = None) -> StartTime:
+            return start_time(path, parsed(exif), given, site.timezone, site.date_order)
+
+        own = time_of(self.path, read_header(content, str(self.path)).taken)
         if not start and not fps:
             return own
         first_exif = None
         with suppress(PictureError):
             first_exif = read_header(read_file(self.first), str(self.first)).taken
-        began = start_time(self.first, first_exif, start, timezone)
+        began = time_of(self.first, first_exif, start)
         if fps or self.frame == 1:
             return replace(began, utc=began.after((self.frame - 1) / (fps or 1)))
-        first = start_time(self.first, first_exif, None, timezone)
+        first = time_of(self.first, first_exif)
+        moved = replace(began, utc=began.utc + (own.utc - first.utc))
         guessed = "modified" in (first.source, own.source)
-        return replace(began, utc=began.utc + (own.utc - first.utc), in_doubt=began.in_doubt or guessed)
+        return moved.doubted("its pictures have no times of their own; give --fps") if guessed else moved
 
 
 @dataclass(frozen=True)

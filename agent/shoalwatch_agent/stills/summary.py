@@ -6,6 +6,7 @@ from shoalwatch_agent.clips import ClipBoxes, ClipBuilder
 from shoalwatch_agent.detection.masks import Masks
 from shoalwatch_agent.gallery import Gallery
 from shoalwatch_agent.origin import Origin
+from shoalwatch_agent.paths import PathKeeper
 from shoalwatch_agent.schools.crowding import sightings_in
 from shoalwatch_agent.settings import MOST_FISH, CameraSettings, Site
 from shoalwatch_agent.species.voting import Verdict, Voter
@@ -54,7 +55,7 @@ class StillViewer:
 def summarise(look: Look, origin: Origin, camera: CameraSettings, voter: Voter | None) -> ClipBoxes:
     window = _window(look, camera)
     record = window.as_record(0, is_last=True)
-    clip = ClipBuilder(origin, 0, keep_boxes=True)
+    clip = ClipBuilder(origin, 0, True, PathKeeper(look.frame.picture.y.shape[1]) if camera.is_reviewable else None)
     if camera.profile == "tank":
         meter = TankMeter(camera.tank, look.frame.picture.y.shape)
         metrics, cells = meter.measure(window, SchoolMetrics() if window.lower_bound else None)
@@ -70,7 +71,7 @@ def summarise(look: Look, origin: Origin, camera: CameraSettings, voter: Voter |
         for track in counted:
             voter.vote(track)
     clip.add(window, record)
-    gallery = Gallery(crops=camera.names_species or camera.profile == "reef")
+    gallery = Gallery(crops=camera.is_reviewable)
     gallery.see(look.frame, counted)
     gallery.close(window)
     return gallery.illustrated(clip.so_far(voter.verdict if voter else lambda _: Verdict(), complete=True))

@@ -11,7 +11,7 @@ from shoalwatch_agent.tank.geometry import Polygon, Shape
 from shoalwatch_agent.tank.points import LANDMARKS, PointTable
 from shoalwatch_sync.config import nearest
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.user_tables import column
+from shoalwatch_sync.user_tables import column, column_name
 
 
 class Selection(NamedTuple):
@@ -48,7 +48,7 @@ def selections(
     if by and by.lower() == "individuals" and parts[0].individual:
         groups = np.array([[part.individual for part in parts]])
     elif by:
-        if (index := column(table.names, [by.lower().replace(" ", "_")])) is None:
+        if (index := column(table.names, [column_name(by.strip())])) is None:
             raise InputError(
                 f"{table.rows[0].path}: no column is named {by!r}; the nearest is {nearest(by, table.names)!r}"
             )

@@ -16,6 +16,7 @@ WORKING_PIXELS = 480 * 270
 _FULL_TO_VIDEO_RANGE = [
     np.round(black + np.arange(256) * span / 255).astype(np.uint8) for black, span in ((16, 219), (16, 224), (16, 224))
 ]
+_BLANK_LEVELS, _BLANK_SHARE = 2, 0.9  # The rest may be a camera's name, or the words "no signal".
 _FULL_RANGE = 2  # FFmpeg's AVCOL_RANGE_JPEG
 _PLANAR_8_BIT = {f"yuv{variant}{sampling}p" for variant in ("", "j") for sampling in (420, 422, 444)}
 
@@ -81,10 +82,10 @@ class Decoder:
 
 
 class Framing:
-    """Gives every frame the working size and the turn of the first."""
+    """Gives every frame square pixels, and the working size and the turn of the first."""
 
-    def __init__(self, most_pixels: int, halvings: int = 0) -> None:
-        self._most_pixels, self._halvings = most_pixels, halvings
+    def __init__(self, most_pixels: int, pixel_aspect: float = 1.0, halvings: int = 0) -> None:
+        self._most_pixels, self._pixel_aspect, self._halvings = most_pixels, pixel_aspect, halvings
         self._size: tuple[int, int] | None = None
         self._turns: int | None = None
 
@@ -92,8 +93,16 @@ class Framing:
         turns = self._turns = quarter_turns(decoded) if self._turns is None else self._turns
         width, height = decoded.width << self._halvings, decoded.height << self._halvings
         upright = (height, width) if turns % 2 else (width, height)
-        self._size = self._size or working_size(*upright, self._most_pixels)
+        if not self._size:
+            shown = round(width * self._pixel_aspect), height
+            self._size = working_size(*(shown[::-1] if turns % 2 else shown), self._most_pixels)
         return Frame(number, time_s, to_picture(decoded, self._size, turns), upright, damaged)
+
+
+def pixel_aspect_of(stream: av.VideoStream) -> float:
+    """A pixel's width over its height. A value that no camera uses is taken for a mistake."""
+    aspect = float(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1)
+    return aspect if 0.25 <= aspect <= 4 else 1.0
 
 
 def working_size(width: int, height: int, most_pixels: int) -> tuple[int, int]:
@@ -105,6 +114,11 @@ def working_size(width: int, height: int, most_pixels: int) -> tuple[int, int]:
     if factor > 1 and (factor / math.ceil(factor)) ** 2 > 0.55:
         factor = math.ceil(factor)
     return max(int(width / factor) // 2 * 2, 16), max(int(height / factor) // 2 * 2, 16)
+
+
+def is_blank(picture: Picture) -> bool:
+    grey = cv2.resize(picture.y, (96, 64), interpolation=cv2.INTER_NEAREST)
+    return bool(np.mean(abs(grey - np.median(grey)) <= _BLANK_LEVELS) >= _BLANK_SHARE)
 
 
 def upright_bgr(frame: av.VideoFrame) -> Pixels:

@@ -10,7 +10,7 @@ from shoalwatch_agent.arrays import Floats, Pixels
 from shoalwatch_agent.clips import ClipBoxes
 from shoalwatch_agent.settings import WINDOW_S
 from shoalwatch_agent.video.files import VideoFile
-from shoalwatch_agent.video.frames import upright_bgr
+from shoalwatch_agent.video.frames import quarter_turns, upright_bgr
 from shoalwatch_agent.video.writer import VideoWriter
 from shoalwatch_sync.records import Window
 
@@ -24,6 +24,7 @@ class Overlay:
     def __init__(self, video: VideoFile, path: Path) -> None:
         self._frames, self._first_s = enumerate(video.decoded(), 1), video.saved.from_s if video.saved else 0
         self._writer = VideoWriter(path, video.rate)
+        self._pixel_aspect = video.pixel_aspect
 
     def draw(self, result: ClipBoxes) -> None:
         clip, rows = result.clip, result.rows
@@ -36,7 +37,9 @@ class Overlay:
             image: Pixels = upright_bgr(frame)
             longer = max(image.shape[:2])
             scale = min(max(longer, _NARROWEST), _WIDEST) / longer
-            image = cv2.resize(image, None, fx=scale, fy=scale)
+            stretch = (1, self._pixel_aspect) if quarter_turns(frame) % 2 else (self._pixel_aspect, 1)
+            scales = np.multiply(stretch, scale)
+            image = cv2.resize(image, None, fx=scales[0], fy=scales[1])
             here = slice(rows[:, 0].searchsorted(number), rows[:, 0].searchsorted(number, "right"))
             doing = {
                 e.track: f" {clip.behaviour.name}"
@@ -47,9 +50,9 @@ class Overlay:
                 track = int(row[2])
                 colour = colour_of(track)
                 if len(keypoints) and np.isfinite(keypoints).all():
-                    _draw_body(image, keypoints.reshape(-1, 3)[:, :2] * scale, track, colour)
+                    _draw_body(image, keypoints.reshape(-1, 3)[:, :2] * scales, track, colour)
                 else:
-                    box = (row[3:7] * scale).round().astype(int).tolist()
+                    box = (row[3:7] * np.tile(scales, 2)).round().astype(int).tolist()
                     cv2.rectangle(image, box, colour, 2)
                     draw_label(image, names[track] + doing.get(track, ""), box[0], box[1] - 2, colour)
             window = clip.windows[min(int(time_s - clip.offset_s) // WINDOW_S, len(clip.windows) - 1)]

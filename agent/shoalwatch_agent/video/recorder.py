@@ -1,6 +1,5 @@
 """Saving a camera's own packets, without decoding or encoding them."""
 
-import logging
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
@@ -10,8 +9,6 @@ from typing import Any, NamedTuple
 import av
 
 from shoalwatch_sync.saved_clip import SUFFIXES, SavedClip
-
-log = logging.getLogger(__name__)
 
 TICK = Fraction(1, 90000)
 _FORMATS = {  # By codec. NUT takes any other, though fewer players know it.
@@ -41,6 +38,8 @@ class Recorder:
 
     def __init__(self, template: av.VideoStream) -> None:
         self._template = template
+        self.failure: str | None = None
+        """Why the latest file is not whole."""
         self._group: list[Stamped] = []
         self._group_bytes = 0
         self._place: Callable[[str, float], tuple[Path, SavedClip]] | None = None
@@ -49,7 +48,7 @@ class Recorder:
     def begin(self, place: Callable[[str, float], tuple[Path, SavedClip]]) -> None:
         """Start a new file with the next packet. `place` is told its suffix and the time of its first frame."""
         self.close()
-        self._place = place
+        self._place, self.failure = place, None
 
     def add(self, stamped: Stamped) -> None:
         if stamped.is_key or self._group_bytes > _LARGEST_GROUP_BYTES:
@@ -65,7 +64,7 @@ class Recorder:
             elif self._container:
                 self._write(stamped)
         except (av.FFmpegError, OSError, ValueError) as error:
-            log.warning("Video could not be saved (%s)", getattr(error, "strerror", None) or type(error).__name__)
+            self.failure = getattr(error, "strerror", None) or type(error).__name__
             self.close()
 
     def close(self) -> None:

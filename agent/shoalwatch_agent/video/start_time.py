@@ -1,24 +1,26 @@
 """When a file's first frame was taken, and how that is known."""
 
-import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import get_args
 from zoneinfo import ZoneInfo
 
+from shoalwatch_agent.video.named_times import DateOrder, Named, named_time
+from shoalwatch_agent.video.stated_times import Stated
 from shoalwatch_sync.clock_reading import Reading
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import TimeSource
 
-_IN_A_NAME = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_ T]| at )?"
-    r"(\d\d)[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d)(?:\d{3})?)?(?!\d)"
-    r"(?: ?([AP]M)\b|(Z|[-_ ]?UTC)(?![a-z])|(\+\d\d:?\d\d)(?!\d))?",
-    re.IGNORECASE,
-)
-_EARLIEST_YEAR = 1990  # Cameras without a clock write 1904 or 1970.
+NO_RATE = "it has no timestamps; give its frame rate with --fps"
+_NO_TIME = "neither its name nor its metadata gives a time; give --start"
+_NO_ZONE = "no time zone is known; give --timezone"
+_CLOCK_CHANGE = "it falls in a change of daylight saving; give --start with an offset"
+_WHICH_ORDER = "its day and month could be either way round; give --date-order dmy or mdy"
+_A_NUMBER = "what looks like a time in its name may be only a number; give --start, or --date-order for a short year"
+_SAME_MOMENT = timedelta(minutes=3)
+_LONGEST_FILE = timedelta(hours=2)
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ class StartTime:
     """The zone that gives the site's wall clock, if that can be known."""
     reading: Reading | None = None
     """Of the clock that timed a live camera."""
+    doubt: str | None = None
+    """Why a file's time is in doubt, and what would settle it."""
+
+    def doubted(self, why: str) -> "StartTime":
+        return replace(self, in_doubt=True, doubt=why)
 
     @classmethod
     def live(cls, uptime_s: float, reading: Reading, timezone: str | None) -> "StartTime":
@@ -56,38 +63,60 @@ def parse_start(text: str) -> datetime:
     raise InputError(f"--start {text!r} is not a time; write it as 2024-06-01T09:30 or 2024-06-01T09:30+08:00")
 
 
-def start_time(path: Path, created: str | None, given: datetime | None, timezone: str | None) -> StartTime:
-    """From the option, else the name, else the metadata's `created`, else the file's date."""
+def start_time(
+    path: Path,
+    stated: Stated | None,
+    given: datetime | None,
+    timezone: str | None,
+    date_order: DateOrder | None = None,
+    length_s: float = 0,
+) -> StartTime:
+    """From the option; else the name and folders; else what the file has `stated`; else whatever hint is left."""
     zone = ZoneInfo(timezone) if timezone else None
     if given:
         return _localised(given, "option", zone)
-    if named := time_in_name(path.stem):
-        return _localised(named, "name", zone)
-    with suppress(ValueError):
-        if _EARLIEST_YEAR <= (stated := datetime.fromisoformat(created or "")).year <= 3000:
-            return (
-                StartTime(stated.astimezone(UTC), "metadata", False, zone)
-                if stated.tzinfo
-                else _localised(stated, "metadata", zone)
-            )
-    return StartTime(datetime.fromtimestamp(int(path.stat().st_mtime), UTC), "modified", True, None)
+    named = named_time(path.absolute(), date_order)
+    modified = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
+    by_metadata = _by_metadata(stated, zone, modified - timedelta(seconds=length_s)) if stated else None
+    if named and named.kind == "time":
+        return _by_name(named, zone, by_metadata.utc if by_metadata else modified)
+    if by_metadata:
+        return by_metadata
+    if named and named.kind == "perhaps a number":
+        return _by_name(named, zone, modified)
+    if named and all(modified.astimezone(zone or UTC).date() != day.date() for day in named.readings):
+        modified = named.readings[0].replace(hour=12, tzinfo=zone or UTC).astimezone(UTC)
+    return StartTime(modified, "modified", True, None, doubt=_NO_TIME)
+
+
+def _by_name(named: Named, zone: ZoneInfo | None, witness: datetime) -> StartTime:
+    """The `witness` is another time that the file has. If it agrees with one reading, that settles a doubt."""
+    readings = [_localised(time, "name", zone) for time in named.readings]
+    if len(readings) == 1 and named.kind == "time":
+        return readings[0]
+    reach = timedelta(days=1) if named.kind == "time" else _LONGEST_FILE
+    confirmed = [reading for reading in readings if abs(witness - reading.utc) < reach]
+    if len(confirmed) == 1:
+        return confirmed[0]
+    return readings[0].doubted(_WHICH_ORDER if named.kind == "time" else _A_NUMBER)
+
+
+def _by_metadata(stated: Stated, zone: ZoneInfo | None, began_by_its_date: datetime) -> StartTime:
+    time = stated.time
+    is_called_utc = time.utcoffset() == timedelta(0)
+    if is_called_utc and zone and abs(time.replace(tzinfo=zone) - began_by_its_date) < _SAME_MOMENT:
+        time = time.replace(tzinfo=None)  # The file's date shows that this camera too writes local time there.
+    start = _localised(time, "metadata", zone)
+    if time.tzinfo and is_called_utc:
+        start = replace(start, local_zone=zone)
+    return start.doubted(stated.doubt) if stated.doubt else start
 
 
 def _localised(time: datetime, source: TimeSource, zone: ZoneInfo | None) -> StartTime:
     if time.tzinfo:
         return StartTime(time.astimezone(UTC), source, False, zone or time.tzinfo)
     local = time.replace(tzinfo=zone or UTC)
-    at_clock_change = local.utcoffset() != local.replace(fold=1).utcoffset()
-    return StartTime(local.astimezone(UTC), source, zone is None or at_clock_change, local.tzinfo)
-
-
-def time_in_name(name: str) -> datetime | None:
-    for match in _IN_A_NAME.finditer(name):
-        year, month, day, hour, minute, second, half, utc, offset = match.groups("")
-        if half:
-            hour = f"{int(hour) % 12 + 12 * (half.upper() == 'PM'):02}"
-        with suppress(ValueError):
-            return datetime.fromisoformat(
-                f"{year}-{month}-{day}T{hour}:{minute}:{second or '00'}{'Z' if utc else offset}"
-            )
-    return None
+    start = StartTime(local.astimezone(UTC), source, False, local.tzinfo)
+    if zone is None:
+        return start.doubted(_NO_ZONE)
+    return start.doubted(_CLOCK_CHANGE) if local.utcoffset() != local.replace(fold=1).utcoffset() else start

@@ -8,7 +8,7 @@ from threading import Condition, Event, Thread
 
 import av
 
-from shoalwatch_agent.video.frames import LARGEST_SIDE, Decoder, Frame, Framing
+from shoalwatch_agent.video.frames import LARGEST_SIDE, Decoder, Frame, Framing, pixel_aspect_of
 from shoalwatch_agent.video.recorder import TICK, Recorder, Stamped
 from shoalwatch_agent.video.timeline import Timeline
 from shoalwatch_sync.records import OutageCause
@@ -26,8 +26,11 @@ class StreamError(Exception):
     """Its message never holds the address, which PyAV's errors do, with the password."""
 
     def __init__(self, cause: OutageCause, detail: str) -> None:
-        super().__init__(detail)
+        super().__init__(cause, detail)
         self.cause: OutageCause = cause
+
+    def __str__(self) -> str:
+        return str(self.args[1])
 
 
 class Stream:
@@ -45,6 +48,7 @@ class Stream:
         self._container, self._record = _open(address), record
         self._video = self._container.streams.video[0]
         self._decoder = Decoder(self._video)
+        self._pixel_aspect = pixel_aspect_of(self._video)
         self._waiting: deque[tuple[float, Stamped]] = deque()
         self._waiting_bytes = self._thrown = 0
         self._changed, self._closing = Condition(), Event()
@@ -59,7 +63,7 @@ class Stream:
 
     def frames(self, most_pixels: int, go_on: Callable[[], bool]) -> Iterator[Frame]:
         self._reader.start()
-        framing, number, last_s, size = Framing(most_pixels), 0, -1.0, None
+        framing, number, last_s, size = Framing(most_pixels, self._pixel_aspect), 0, -1.0, None
         packet_s = frame_s = time.monotonic()
         while go_on():
             with self._changed:

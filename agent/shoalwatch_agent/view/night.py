@@ -1,22 +1,20 @@
 """A camera's night mode, in which it films in grey by infrared light."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 import astral.sun
-import av
 import cv2
 import numpy as np
 
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.tank.settings import within
-from shoalwatch_agent.video.files import VideoError, VideoFile
-from shoalwatch_agent.video.frames import Picture, to_picture
+from shoalwatch_agent.video.files import VideoFile
+from shoalwatch_agent.video.frames import Picture
 from shoalwatch_agent.video.start_time import StartTime
 from shoalwatch_agent.view.beats import Beat
 from shoalwatch_agent.view.monitor import UsualView
 
-_GRID, _GLANCE = (24, 16), (96, 64)
+_GRID = 24, 16
 _TINT_LEVELS = 3  # From neutral. Encoders leave this much in a grey picture.
 _GREY_SHARE, _COLOUR_SHARE = 0.03, 0.25  # Of tinted places. In between, it may be a few goldfish in a white tank.
 _LIT_LEVELS, _BLANK_LEVELS = 16 + 35, 24  # A dim or very murky picture has no colour in either mode.
@@ -73,13 +71,8 @@ class NightWatch:
 
 
 def _ends_in_colour(video: VideoFile) -> bool:
-    """By its last key frame. A file that cannot be searched so far tells nothing."""
-    with suppress(av.FFmpegError, VideoError), video.open() as container:
-        stream = container.streams.video[0]
-        container.seek((container.start_time or 0) + round(video.stated_s * av.time_base))
-        for frame in container.decode(stream):
-            return _is_grey(to_picture(frame, _GLANCE, turns=0)) is False
-    return False
+    last = video.last_glance()
+    return last is not None and _is_grey(last) is False
 
 
 def _is_lit(camera: CameraSettings, site: Site, start: StartTime, time_s: float) -> bool | None:

@@ -21,7 +21,7 @@ def adapt(
     """Tune the fish detector to one site, from footage with no labels. Needs the `train` extra."""
     settings, _ = options.chosen_settings(config, profile, None, fps, camera)
 
-    from shoalwatch_agent.video.files import find_videos
+    from shoalwatch_agent.video.finding import find_videos
     from shoalwatch_training.detector.adapt import SHEET, adapt_detector
 
     adapt_detector(find_videos(videos), settings, out, steps=steps, version=version, seed=seed)

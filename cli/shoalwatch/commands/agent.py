@@ -40,11 +40,23 @@ def check(
 
     logging.getLogger("shoalwatch_sync.link").disabled = True
     failed = False
-    for subject, found, fix in check_device(Shelf(config).config(), out):
+    for subject, found, fix in check_device(config, Shelf(config).config(), out):
         lines = f"{subject}: {found}" + (f"\nFix: {fix}" if fix else "")
         print("FAIL" if fix else "ok  ", lines.replace("\n", "\n     "), flush=True)
         failed |= bool(fix)
     raise Exit(failed)
+
+
+@app.command()
+def paths(config: Config = _INSTALLED) -> None:
+    """List the folder that the agent writes and the files and folders that it reads, which the installer grants."""
+    from shoalwatch_agent.service.access import watched_paths
+    from shoalwatch_agent.service.updates.shelf import Shelf
+
+    settings = Shelf(config).config()
+    print("write", settings.device.data_dir.resolve())
+    for path in watched_paths(settings):
+        print("read", path)
 
 
 @app.command()

@@ -39,6 +39,8 @@ def list_alerts(
     for alert in alerts:
         detail = {"acknowledged": f" by {alert.acknowledged_by}"}.get(alert.state, "")
         detail = f" until {local(alert.shelved_until, alert.timezone)}" if alert.state == "shelved" else detail
+        if alert.undelivered:
+            detail += f"; NOT DELIVERED to {alert.undelivered} of its targets"
         what = "(simulated) " * alert.simulated + alert.message
         rows.append(
             [
@@ -107,15 +109,20 @@ def accept_normal(
 
 @app.command()
 def test(config: Annotated[Path, Option(metavar="FILE", help="A collector's or a device's configuration.")]) -> None:
-    """Send a test notification to every target in a configuration."""
+    """Send a test notification, with a picture, to every target in a configuration."""
     from shoalwatch_sync.config import read_config
     from shoalwatch_sync.notifications.targets import OnlyTargets
+    from shoalwatch_sync.notifications.trial import try_target
 
     failed = False
     for number, target in enumerate(read_config(config, OnlyTargets).notify, 1):
-        if target.send("Shoalwatch test", "This is only a test. Alerts will reach you in the same way.", "test"):
-            print(f"notify[{number}], the {target.shown}: sent")
-        else:
-            report(f"notify[{number}], the {target.shown}: not delivered; check its url and the network")
+        name = f"notify[{number}], the {target.shown}"
+        form = try_target(target)
+        if form is None:
+            report(f"{name}: not delivered; check its url and the network")
             failed = True
+        elif form == "whole":
+            print(f"{name}: sent")
+        else:
+            print(f"{name}: sent, but only {form}. Alerts will go there in the same way.")
     raise Exit(failed)

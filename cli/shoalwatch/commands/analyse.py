@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -21,11 +22,12 @@ def analyse(
     ] = None,
     start: options.Start = None,
     timezone: options.Timezone = None,
+    date_order: options.DateOrder = None,
     fps: options.Fps = None,
     camera: options.Camera = None,
 ) -> None:
     """Find, follow, name and count the fish in videos or still pictures, and write the results as files."""
-    settings, site = options.chosen_settings(config, profile, timezone, fps, camera)
+    settings, site = options.chosen_settings(config, profile, timezone, fps, camera, date_order)
 
     from shoalwatch.analysing import Job, analyse_series, analyse_video
     from shoalwatch.tally import Tally, print_tallies
@@ -73,9 +75,8 @@ def analyse(
             report(f"{boxes}: {late} boxes lie past the last frame, and were left out", "Warning")
         print_tallies(tallies, settings.profile)
         print(f"Results for {len(tallies)} of {len(stems)} {'sources' if footage.series else 'videos'} are in {out}")
-    in_doubt = sum(tally.time_in_doubt for tally in tallies)
-    if in_doubt:
-        print(
-            f"The start time of {in_doubt} is marked as in doubt; give --timezone, and --start if the name has no time."
-        )
-    raise Exit(len(tallies) < len(stems))
+    if footage.others:
+        print(f"Files passed over, as neither videos nor pictures: {len(footage.others)}")
+    for doubt, sources in Counter(tally.doubt for tally in tallies if tally.doubt).items():
+        print(f"The start time of {sources} is marked as in doubt: {doubt}.")
+    raise Exit(len(tallies) < len(stems) or bool(footage.unreadable))

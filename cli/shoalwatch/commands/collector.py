@@ -9,7 +9,7 @@ from shoalwatch.console import stop_signal
 
 
 def collector(
-    db: options.Database,
+    db: options.ServedDatabase,
     broker: Annotated[str | None, Option(metavar="URL", help="The broker, unless the configuration names it.")] = None,
     config: Annotated[Path | None, Option(metavar="FILE", help="The broker's address and credentials.")] = None,
     share_as: Annotated[str | None, Option(metavar="NAME", help="Share the load with other collectors.")] = None,
@@ -18,7 +18,6 @@ def collector(
     from shoalwatch_sync.collector.config import CollectorConfig
     from shoalwatch_sync.collector.loop import collect
     from shoalwatch_sync.config import read_config, validated
-    from shoalwatch_sync.master.database import open_master
 
     given = {"broker": {"url": broker} if broker else {}}
     settings = read_config(config, CollectorConfig, given) if config else validated(CollectorConfig, given, "--broker")
@@ -26,7 +25,7 @@ def collector(
         settings = validated(CollectorConfig, dict(settings) | {"share_as": share_as}, "--share-as")
     collect(
         settings,
-        open_master(db, write=True),
+        db,
         stop_signal(),
         lambda device, records: print_arrivals(device, [record for record in records if record.kind == "alert"]),
     )

@@ -32,11 +32,12 @@ def demo(
     config: options.Config = None,
     start: options.Start = None,
     timezone: options.Timezone = None,
+    date_order: options.DateOrder = None,
     fps: options.Fps = None,
     camera: options.Camera = None,
 ) -> None:
     """Run a broker, a collector, an agent and the explorer on this computer, and show the records arriving."""
-    settings, site = options.chosen_settings(config, profile, timezone, fps, camera)
+    settings, site = options.chosen_settings(config, profile, timezone, fps, camera, date_order)
     print("Starting. The first run compiles a few kernels, which takes some seconds.", flush=True)
 
     from concurrent.futures import ThreadPoolExecutor
@@ -65,6 +66,7 @@ def demo(
         master = open_master(str(db), write=True)
         stack.callback(master.dispose)
         if videos:
+            options.chosen_footage(videos)
             work = [CameraWork(Camera(**dict(settings)), Pipeline(settings, site), videos, began)]
         else:
             print("No video was given, so this adds weeks of simulated history, and plays a simulated reef and tank.")

@@ -9,7 +9,7 @@ from shoalwatch_sync.errors import InputError
 
 
 def explorer(
-    db: options.Database,
+    db: options.ServedDatabase,
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="The port to listen on.")] = 8080,
     host: Annotated[
         str, Option(metavar="ADDRESS", help="Where to listen. Beyond loopback, all must sign in.")

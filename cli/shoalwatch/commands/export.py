@@ -16,9 +16,10 @@ from shoalwatch_sync.replacing import replacing, replacing_text
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
+    from shoalwatch_explorer.exports.archive import About
     from shoalwatch_explorer.filters import Filters
 
-_TABLES = "clips counts windows tracks events verdicts alerts outages losses set-aside jobs"
+_TABLES = "clips counts windows tracks events event-rates verdicts alerts outages skipped losses set-aside jobs"
 What = StrEnum("What", {name: name for name in f"{_TABLES} dwca camtrap-dp viame training".split()})  # type: ignore[misc]
 
 
@@ -37,7 +38,7 @@ def export(
     out: Annotated[Path | None, Option(metavar="PATH", help="Where to write, in place of standard output.")] = None,
     form: Annotated[Form | None, Option("--format", help="For a table; else --out's ending decides.")] = None,
     camera: Annotated[list[str] | None, _any_of("DEVICE/CAMERA", "Only this camera.")] = None,
-    profile: Annotated[str | None, Option(metavar="reef|tank", help="Only cameras of this kind.")] = None,
+    profile: Annotated[list[str] | None, Option(metavar="reef|tank", help="Only cameras of this kind.")] = None,
     start: options.FirstDay = None,
     end: options.LastDay = None,
     year: Annotated[list[int] | None, _any_of("N", "Only this year.")] = None,
@@ -45,9 +46,19 @@ def export(
     day: Annotated[list[int] | None, _any_of("N", "Only this day of the week, from 1 for Monday.")] = None,
     hour: Annotated[list[int] | None, _any_of("N", "Only this hour of the site's day.")] = None,
     view: Annotated[list[str] | None, _any_of("STATE", "Only this state of the view.")] = None,
-    species: Annotated[str | None, Option(metavar="NAME", help="Only this species.")] = None,
-    certainty: Annotated[int, Option(metavar="0|70|90", help="Only tracks at least this certain, in percent.")] = 0,
-    analysis: Annotated[str | None, Option(metavar="ID", help="This analysis, in place of the current ones.")] = None,
+    time_in_doubt: Annotated[
+        bool | None,
+        Option("--time-in-doubt/--time-known", help="Only clips whose time is in doubt, or only the others."),
+    ] = None,
+    species: Annotated[list[str] | None, _any_of("NAME", "Only this species.")] = None,
+    certainty: Annotated[
+        list[int] | None, Option(metavar="0|70|90", help="Only tracks at least this certain, in percent.")
+    ] = None,
+    behaviour: Annotated[list[str] | None, Option(metavar="NAME", help="For events: only this behaviour.")] = None,
+    sure: Annotated[bool, Option("--sure", help="For events: only those that are sure.")] = False,
+    analysis: Annotated[
+        list[str] | None, Option(metavar="ID", help="This analysis, in place of the current ones.")
+    ] = None,
     reviewed: Annotated[bool, Option("--reviewed", help="Apply people's verdicts to the counts.")] = False,
     simulated: Annotated[bool | None, Option("--simulated/--real", help="Only simulated, or only real, clips.")] = None,
     clip: Annotated[str | None, Option(metavar="ID", help="For viame: which clip.")] = None,
@@ -60,9 +71,12 @@ def export(
         Path | None, Option(metavar="FILE", help="For an archive: a table of ScientificName and AphiaID.")
     ] = None,
     design: Annotated[str, Option(metavar="NAME", help="For camtrap-dp: its samplingDesign.")] = "opportunistic",
+    bait: Annotated[str | None, Option(metavar="TEXT", help="For an archive: the bait, or `none`.")] = None,
+    licence: Annotated[
+        str | None, Option(metavar="NAME", help="For an archive: CC0-1.0, CC-BY-4.0 or CC-BY-NC-4.0.")
+    ] = None,
 ) -> None:
     """Write a table as CSV or Parquet, an archive, a clip's tracks for VIAME, or reviewed crops for training."""
-    given = {name: value for name, value in locals().items() if value is not None}
 
     from shoalwatch.filtering import checked_filters
     from shoalwatch_explorer.exports.tables import TABLES
@@ -72,11 +86,30 @@ def export(
     if out and out.resolve() == Path(master.url.database or "").resolve():
         raise InputError(f"--out {out} is the database itself")
     with master.connect() as connection:
-        filters = checked_filters(connection, given)
+        filters = checked_filters(
+            connection,
+            camera=camera,
+            profile=profile,
+            start=start,
+            end=end,
+            year=year,
+            week=week,
+            day=day,
+            hour=hour,
+            view=view,
+            time_in_doubt=time_in_doubt,
+            species=species,
+            certainty=certainty,
+            behaviour=behaviour,
+            sure=sure,
+            analysis=analysis,
+            reviewed=reviewed,
+            simulated=simulated,
+        )
         if what == "viame":
             _write_text(_viame(connection, filters, clip), out)
         elif what not in TABLES:
-            _write_zip(connection, what, filters, given, out)
+            _write_zip(connection, what, filters, _about(title, creator, position, design, worms, bait, licence), out)
         else:
             from shoalwatch_explorer.exports.formats import as_csv, write_parquet
 
@@ -118,22 +151,35 @@ def _viame(connection: "Connection", filters: "Filters", clip: str | None) -> li
         return list(as_viame(connection, tuple(keys[0]), player))
 
 
-def _write_zip(
-    connection: "Connection", what: str, filters: "Filters", given: dict[str, Any], out: Path | None
-) -> None:
-    """Into a folder, if `out` has no ending."""
+def _about(
+    title: str | None,
+    creator: str | None,
+    position: tuple[float, float] | None,
+    design: Any,
+    worms: Path | None,
+    bait: str | None,
+    licence: Any,
+) -> "About":
     from typing import get_args
 
-    from shoalwatch_explorer.exports.archive import About, SamplingDesign
-    from shoalwatch_explorer.exports.files import write_zip
+    from shoalwatch_explorer.exports.archive import About, Licence, SamplingDesign
 
-    out, position = _needed(out, "an archive"), given.get("position")
     if position and not (abs(position[0]) <= 90 and abs(position[1]) <= 180):
         raise InputError("--position is a latitude and then a longitude, in degrees")
-    if given["design"] not in get_args(SamplingDesign):
+    if design not in get_args(SamplingDesign):
         raise InputError(f"--design should be one of {', '.join(get_args(SamplingDesign))}")
-    ids = _worms_ids(given["worms"]) if "worms" in given else {}
-    about = About(given.get("title"), given.get("creator"), position, given["design"], ids)
+    if licence and licence.upper() not in get_args(Licence):
+        raise InputError(f"--licence should be one of {', '.join(get_args(Licence))}")
+    return About(
+        title, creator, position, design, _worms_ids(worms) if worms else {}, bait, licence and licence.upper()
+    )
+
+
+def _write_zip(connection: "Connection", what: str, filters: "Filters", about: "About", out: Path | None) -> None:
+    """Into a folder, if `out` has no ending."""
+    from shoalwatch_explorer.exports.files import write_zip
+
+    out = _needed(out, "an archive")
     if out.suffix and not out.is_dir():
         with replacing(out) as partial:
             write_zip(connection, what, filters, about, partial)

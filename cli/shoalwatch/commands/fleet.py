@@ -51,7 +51,7 @@ def init(
 
 @app.command()
 def add_device(device: Device, folder: Folder = _HERE, days: Days = _DAYS, db: MaybeDatabase = None) -> None:
-    """Make the one folder that a device needs. Give --db if a device of this name was revoked with it."""
+    """Make the one folder that a device needs. With --db, a name that was revoked is let in at once."""
     from shoalwatch_sync.fleet.folder import Fleet
 
     with Fleet.opened(folder) as fleet:
@@ -78,7 +78,7 @@ def add_collector(name: Annotated[str, Argument(help="A name for it, such as b."
 
 @app.command()
 def revoke(device: Device, folder: Folder = _HERE, db: MaybeDatabase = None) -> None:
-    """Lock a device out. With --db, the collector refuses it at once and stops waiting for it."""
+    """Lock a device out. With --db, the collector refuses it at once."""
     from shoalwatch_sync.fleet.folder import Fleet
 
     with Fleet.opened(folder) as fleet:
@@ -86,6 +86,8 @@ def revoke(device: Device, folder: Folder = _HERE, db: MaybeDatabase = None) -> 
             _set_revoked(db, device, True)
         fleet.revoke(device)
     print(f"Revoked {device}. The broker refuses it once you have run:\n  {_broker_step(folder)}")
+    if not db:
+        print("That tells a collector on the same computer too. For one elsewhere, install its folder again.")
 
 
 def _set_revoked(db: str, device: str, revoked: bool) -> None:
@@ -201,22 +203,18 @@ def fetch(
 def status(db: options.Database, as_json: options.Json = False) -> None:
     """Show every device, its cameras, and what became of its latest updates."""
     from shoalwatch_sync.master.database import open_master, utc_now
-    from shoalwatch_sync.master.overview import device_states, latest_updates
+    from shoalwatch_sync.master.overview import device_states, update_outcomes
 
+    now = utc_now()
     with open_master(db, write=False).connect() as connection:
-        devices, updates = device_states(connection, now := utc_now()), latest_updates(connection)
-    outcomes = [[row.device, row.kind, row.version, row.state, row.detail] for row in updates]
+        devices = device_states(connection, now)
+        outcomes = update_outcomes(connection, {name: beat for name, _, _, beat in devices})
     if as_json:
         listed = [
             {"device": name, "state": state, "heard": heard and f"{heard.isoformat()}Z"} | (beat or {})
             for name, heard, state, beat in devices
         ]
-        keys = "device", "slot", "version", "state", "detail"
-        print(
-            json.dumps(
-                {"devices": listed, "updates": [dict(zip(keys, row, strict=True)) for row in outcomes]}, indent=1
-            )
-        )
+        print(json.dumps({"devices": listed, "updates": outcomes}, indent=1))
         return
     rows = []
     for name, heard, state, beat in devices:
@@ -231,4 +229,6 @@ def status(db: options.Database, as_json: options.Json = False) -> None:
     header = ["Device", "State", "Heard", "Cameras", "Backlog", "Free GB", "°C", "Clock", "Certificate days", "Version"]
     print_table(header, rows, (0, 1, 3, 7)) if rows else print("No device has been heard yet.")
     if outcomes:
-        print_table(["Device", "Update", "Version", "State", "Detail"], outcomes, (0, 1, 3, 4))
+        keys = "device", "slot", "version", "state", "in_use", "detail"
+        rows = [[outcome[key] for key in keys] for outcome in outcomes]
+        print_table(["Device", "Update", "Version", "State", "Version in use", "Detail"], rows, (0, 1, 3, 5))

@@ -23,11 +23,12 @@ def reprocess(
     config: options.Config = None,
     start: options.Start = None,
     timezone: options.Timezone = None,
+    date_order: options.DateOrder = None,
     fps: options.Fps = None,
     camera: options.Camera = None,
 ) -> None:
     """Analyse an archive into the master, on many processes or machines. Give it again to resume."""
-    settings, site = options.chosen_settings(config, profile, timezone, fps, camera)
+    settings, site = options.chosen_settings(config, profile, timezone, fps, camera, date_order)
     if workers and scheduler:
         raise InputError("give either --workers or --scheduler")
 
@@ -51,7 +52,7 @@ def reprocess(
         failed += _run(Reprocessing(master, for_videos, footage.videos, device, began), "videos", scheduler, workers)
     if for_pictures:
         failed += _run(Reprocessing(master, for_pictures, stills, device, began), "pictures", scheduler, workers)
-    raise Exit(failed > 0)
+    raise Exit(failed > 0 or bool(footage.unreadable))
 
 
 def _run(work: "Reprocessing", kind: str, scheduler: str | None, workers: int | None) -> int:

@@ -106,7 +106,7 @@ def tanks(
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {out}: name an .html file")
     with open_master(db, write=False).connect() as connection:
-        study = gather(connection, checked_filters(connection, {"camera": camera or [], "start": start, "end": end}))
+        study = gather(connection, checked_filters(connection, camera=camera, start=start, end=end))
     with replacing_text(out) as file:
         file.write(study_report(study))
     print(f"Wrote {out}, from {study.minutes:,} minutes in {len(study.cells.values)} observations.")

@@ -28,7 +28,9 @@ class Method(StrEnum):
 
 
 def _text(notes: Path | None) -> str:
-    return notes.read_text("utf-8-sig", errors="replace") if notes else ""
+    from shoalwatch_sync.saved_text import read_text
+
+    return read_text(notes) if notes else ""
 
 
 Complete = Annotated[

@@ -42,7 +42,7 @@ class Reprocessing:
             str(_path(file)).encode(errors="backslashreplace").decode(): file for file in map(_absolute, files)
         }
         self._attempts: Counter[str] = Counter()
-        place = device, pipeline.deployment.id, str(start)
+        place = device, pipeline.deployment.id, str(start), *filter(None, [pipeline.site.date_order])
         stamps = {name: digest_of([place, _size_and_date(_path(file))]) for name, file in self._files.items()}
         with writing(master) as connection:
             self.waiting = deque(jobs.enlist(connection, pipeline.analysis, stamps))

@@ -12,7 +12,7 @@ from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.stills.pipeline import StillPipeline
 from shoalwatch_agent.stills.series import Still
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.records import Clip
+from shoalwatch_sync.records import Clip, Paths
 
 _kept = threading.local()
 
@@ -24,7 +24,7 @@ class Recipe(NamedTuple):
     analysis: str
 
 
-def analyse_file(file: Path | Still, recipe: Recipe) -> list[Clip]:
+def analyse_file(file: Path | Still, recipe: Recipe) -> list[Clip | Paths]:
     """Alerts are left out, since nobody should be called about last year."""
     if getattr(_kept, "recipe", None) != recipe:
         cv2.setNumThreads(1)
@@ -35,5 +35,5 @@ def analyse_file(file: Path | Still, recipe: Recipe) -> list[Clip]:
     if pipeline.analysis.id != recipe.analysis:
         raise InputError("a worker has another version of Shoalwatch or of a model")
     if isinstance(file, Still):
-        return [pipeline.analyse(file, recipe.start).result.clip]
-    return list(pipeline.clips(file, recipe.start))
+        return list(pipeline.analyse(file, recipe.start).result.records)
+    return [record for result in pipeline.results(file, recipe.start) for record in result.records]

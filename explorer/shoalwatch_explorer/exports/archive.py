@@ -14,17 +14,20 @@ from sqlalchemy import Connection, Integer, cast, func, select
 
 from shoalwatch_explorer.exports.tables import CLIP_ORDER, figures
 from shoalwatch_explorer.filters import Filters
-from shoalwatch_explorer.queries.clips import verdicts_of
+from shoalwatch_explorer.queries.clips import opinions_of
 from shoalwatch_explorer.queries.places import WITH_SITE, local
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master.summaries import counts_of_clip
 from shoalwatch_sync.master.tables import analyses, clip_counts, clips, deployments
-from shoalwatch_sync.records import ALL_FISH
+from shoalwatch_sync.records import ALL_FISH, UNIDENTIFIED
 from shoalwatch_sync.spreadsheets import cell
 
 SamplingDesign = Literal[
     "simpleRandom", "systematicRandom", "clusteredRandom", "experimental", "targeted", "opportunistic"
 ]
+
+Licence = Literal["CC0-1.0", "CC-BY-4.0", "CC-BY-NC-4.0"]
+"""Those that GBIF and OBIS accept."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,13 @@ class About:
     """For cameras whose configuration gave none."""
     design: SamplingDesign = "opportunistic"
     worms_ids: Mapping[str, int] = field(default_factory=dict)
+    bait: str | None = None
+    """What the cameras were baited with, or `none`. Nothing is said of bait unless this is given."""
+    licence: Licence | None = None
+
+    @property
+    def is_baited(self) -> bool | None:
+        return self.bait.strip().lower() not in ("none", "no", "false") if self.bait else None
 
 
 class Station(NamedTuple):
@@ -79,7 +89,8 @@ def moment(time: datetime, zone: str | None) -> str:
 class Archive:
     def __init__(self, connection: Connection, filters: Filters, about: About) -> None:
         self._connection, self._filters = connection, filters
-        self.is_partial = bool(filters.species or filters.certainty)
+        self.is_partial = bool(filters.only_species or filters.certainty)
+        self.selection = _selection_in_words(filters)
         # A tank's fish are no occurrence in the wild.
         self._where = *filters.on_clips(), ~clips.c.simulated, clips.c.observed_s > 0, deployments.c.profile == "reef"
         place = deployments.c["device", "id", "camera", "site", "latitude", "longitude", "timezone"]
@@ -104,10 +115,25 @@ class Archive:
         self.title, self.creator = about.title or f"Fish seen by fixed cameras at {sites}", about.creator or sites
         self._methods = {(row.device, row.id): _method(row) for row in connection.execute(select(analyses))}
 
+    def sought(self) -> list[str]:
+        """The named taxa whose absence is stated, since a reader could not tell it from their being filtered out."""
+        if not self.is_partial:
+            return []
+        names = self._filters.only_species or {taxon.species for sample in self.samples() for taxon in sample.taxa}
+        return sorted(set(names) - {UNIDENTIFIED})
+
+    @property
+    def counts_every_species(self) -> bool:
+        return not self._filters.only_species
+
     def samples(self) -> Iterator[Sample]:
         """Can be gone through more than once, with the same result."""
         filters, own = self._filters, counts_of_clip(reviewed=True)
-        own &= clip_counts.c.species == filters.species if filters.species else clip_counts.c.species != ALL_FISH
+        own &= (
+            clip_counts.c.species.in_(filters.only_species)
+            if filters.only_species
+            else clip_counts.c.species != ALL_FISH
+        )
         about = clips.c["device", "id", "analysis", "deployment", "start", "end", "timezone", "file", "view"]
         query = select(
             *about,
@@ -123,13 +149,25 @@ class Archive:
             clip, *others = group
             taxa = [taxon for taxon in (clip, *others) if taxon.tracks]
             validated = [taxon.species for taxon in taxa if taxon.judged >= taxon.tracks]
-            said = verdicts_of(self._connection, key).values() if validated else ()
+            said = opinions_of(self._connection, key) if validated else ()
             reviewers = {name: " | ".join(sorted({v.by for v in said if v.species == name})) for name in validated}
             station, method = (
                 self.stations[clip.device, clip.deployment],
                 self._methods.get((clip.device, clip.analysis), "Shoalwatch"),
             )
             yield Sample(f"{clip.device}:{clip.id}", station, clip, taxa, method, reviewers)
+
+
+def _selection_in_words(filters: Filters) -> str:
+    sentences = []
+    if filters.only_species:
+        sentences.append(f"Only these taxa were counted: {', '.join(filters.only_species)}.")
+    if filters.certainty:
+        sentences.append(f"Only tracks that were at least {filters.certainty}% certain to be fish were counted.")
+    of_clips = filters.model_copy(update={"species": [], "certainty": 0, "reviewed": False}).in_words()
+    if of_clips:
+        sentences.append(f"Clips were chosen by {of_clips}.")
+    return " ".join(sentences)
 
 
 def _method(analysis: Any) -> str:

@@ -28,7 +28,7 @@ COLUMNS = {
 def write_camtrap(out: ZipFile, archive: Archive, about: About) -> None:
     taxa: dict[str, str | None] = {}
     tables = {
-        "deployments": _deployments(archive),
+        "deployments": _deployments(archive, about),
         "media": _media(archive),
         "observations": _observations(archive, taxa),
     }
@@ -57,6 +57,10 @@ def write_camtrap(out: ZipFile, archive: Archive, about: About) -> None:
         "temporal": {"start": min(s.start for s in stations)[:10], "end": max(s.end for s in stations)[:10]},
         "taxonomic": [_taxon(name, rank, about) for name, rank in sorted(taxa.items())],
     }
+    if archive.selection:
+        package["description"] = archive.selection
+    if about.licence:
+        package["licenses"] = [{"name": about.licence, "scope": scope} for scope in ("data", "media")]
     out.writestr("datapackage.json", json.dumps(package, indent=1))
 
 
@@ -70,7 +74,7 @@ def _taxon(name: str, rank: str | None, about: About) -> dict[str, str]:
     return {key: value for key, value in known.items() if value}
 
 
-def _deployments(archive: Archive) -> Iterator[dict[str, Any]]:
+def _deployments(archive: Archive, about: About) -> Iterator[dict[str, Any]]:
     for station in archive.stations.values():
         yield {
             "deploymentID": station.name,
@@ -81,6 +85,7 @@ def _deployments(archive: Archive) -> Iterator[dict[str, Any]]:
             "deploymentEnd": station.end,
             "cameraID": station.camera,
             "timestampIssues": station.in_doubt,
+            "baitUse": about.is_baited,
         }
 
 

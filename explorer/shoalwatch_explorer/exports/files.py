@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from shoalwatch_explorer.exports.archive import About, Archive
 from shoalwatch_explorer.exports.camtrap import write_camtrap
 from shoalwatch_explorer.exports.dwca import write_dwca
+from shoalwatch_explorer.exports.tables import TABLES
 from shoalwatch_explorer.exports.tracks import training_pictures
 from shoalwatch_explorer.filters import Filters
 from shoalwatch_sync.errors import InputError
@@ -16,6 +17,7 @@ ZIPPED = "dwca", "camtrap-dp", "training"
 
 
 def write_zip(connection: Connection, name: str, filters: Filters, about: About, out: Path) -> None:
+    TABLES["verdicts" if name == "training" else "counts"](filters)  # It refuses the filters that do not apply.
     with ZipFile(out, "w", ZIP_DEFLATED, compresslevel=3) as file:
         if name != "training":
             (write_dwca if name == "dwca" else write_camtrap)(file, Archive(connection, filters, about), about)

@@ -7,12 +7,25 @@ from datetime import timedelta
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Double, Select, case, func, literal, select, type_coerce
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Double,
+    Integer,
+    Select,
+    case,
+    func,
+    literal,
+    select,
+    true,
+    type_coerce,
+    union_all,
+)
 
-from shoalwatch_explorer.filters import Filters
-from shoalwatch_explorer.queries.clips import verdicts_of
+from shoalwatch_explorer.filters import OF_EVENTS, Filters
+from shoalwatch_explorer.queries import events
+from shoalwatch_explorer.queries.clips import opinions_of
 from shoalwatch_explorer.queries.cursors import after, from_cursor, to_cursor
-from shoalwatch_explorer.queries.events import ITS_VERDICT, passing, species_of_event
 from shoalwatch_explorer.queries.places import WITH_SITE
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master import tables
@@ -110,25 +123,25 @@ def figures(filters: Filters) -> list[ColumnElement[Any]]:
 def _clips(filters: Filters) -> Table:
     about = clips.c["timezone", "time_source", "duration_s", "observed_s", "frames_analysed", "frames_dropped", "view"]
     query = select(*_WHICH_CLIP, *about, *figures(filters), *clips.c["losses", "complete"], *_PROVENANCE, *_CAVEATS)
-    its_counts = counts_of_clip(filters.reviewed) & (clip_counts.c.species == (filters.species or ALL_FISH))
+    its_counts = counts_of_clip(filters.reviewed) & (clip_counts.c.species == filters.one_species())
     return Table(query.select_from(WITH_SITE.outerjoin(clip_counts, its_counts)).where(*filters.on_clips()), CLIP_ORDER)
 
 
 def _counts(filters: Filters) -> Table:
-    """Every clip has a row: that of all fish, or of the chosen species."""
-    species, its_counts = (
-        func.coalesce(clip_counts.c.species, filters.species or ALL_FISH),
-        counts_of_clip(filters.reviewed),
-    )
+    """Every clip has a row: that of all fish, or one for each chosen species."""
+    its_counts = counts_of_clip(filters.reviewed)
+    if filters.species:
+        chosen = union_all(*(select(literal(name).label("name")) for name in filters.species)).subquery()
+        joined = WITH_SITE.outerjoin(chosen, true())
+        joined = joined.outerjoin(clip_counts, its_counts & (clip_counts.c.species == chosen.c.name))
+        species: ColumnElement[str] = chosen.c.name
+    else:
+        joined = WITH_SITE.outerjoin(clip_counts, its_counts)
+        species = func.coalesce(clip_counts.c.species, ALL_FISH)
     at_s = case((literal(not filters.certainty), clip_counts.c.max_n_at_s)).label("max_n_at_s")
     about = species.label("species"), clip_counts.c.rank, *figures(filters), at_s, *clips.c["observed_s", "view"]
-    if filters.species:
-        its_counts &= clip_counts.c.species == filters.species
-    query = select(*_WHICH_CLIP, *about, *_PROVENANCE, *_CAVEATS)
-    query = query.select_from(WITH_SITE.outerjoin(clip_counts, its_counts))
-    return Table(
-        query.where(*filters.on_clips()), CLIP_ORDER, (clip_counts.c.species != ALL_FISH, clip_counts.c.species)
-    )
+    query = select(*_WHICH_CLIP, *about, *_PROVENANCE, *_CAVEATS).select_from(joined)
+    return Table(query.where(*filters.on_clips()), CLIP_ORDER, (species != ALL_FISH, species))
 
 
 def _of_parts(
@@ -139,8 +152,6 @@ def _of_parts(
 
 
 def _windows(filters: Filters) -> Table:
-    _refuse(filters, "windows count all fish as the device did", "species", "certainty", "reviewed")
-
     def parts(_: Connection, __: Any, clip: Clip) -> Iterator[Row]:
         return ((window.start_s, *map(window.cells().get, _WINDOW_VALUES)) for window in clip.windows)
 
@@ -149,25 +160,23 @@ def _windows(filters: Filters) -> Table:
 
 def _tracks(filters: Filters) -> Table:
     def parts(connection: Connection, row: Any, clip: Clip) -> Iterator[Row]:
-        judged = verdicts_of(connection, (row.device, row.clip, row.analysis)) if row.reviewed else {}
+        opinions = opinions_of(connection, (row.device, row.clip, row.analysis)) if row.reviewed else []
+        applied = {said.track: said for said in opinions if said.applied}
+        disputed = {said.track for said in opinions if said.disputed}
         for seen in clip.sightings:
-            verdict = judged.get(seen.track)
+            verdict = applied.get(seen.track)
             name, certainty = (
                 (verdict.species, 1) if verdict and filters.reviewed else (counted_as(seen), seen.certainty)
             )
-            if seen.present and name and filters.species in (None, name) and certainty >= filters.certainty / 100:
+            if seen.present and filters.lets_species_through(name) and certainty >= filters.certainty / 100:
                 in_view_s = round(sum(last - first for first, last in seen.present), 3)
-                said = (verdict.verdict, verdict.species) if verdict else (None, None)
-                yield (
-                    seen.present[0][0],
-                    seen.track,
-                    in_view_s,
-                    seen.certainty,
-                    seen.species,
-                    seen.species_certainty,
-                    seen.sure,
-                    *said,
+                machine = seen.certainty, seen.species, seen.species_certainty, seen.sure
+                people = (
+                    (verdict.verdict, verdict.species)
+                    if verdict
+                    else ("disputed" if seen.track in disputed else None, None)
                 )
+                yield seen.present[0][0], seen.track, in_view_s, *machine, *people
 
     return _of_parts(filters, _TRACK_VALUES, parts)
 
@@ -175,84 +184,111 @@ def _tracks(filters: Filters) -> Table:
 def _events(filters: Filters) -> Table:
     """`start` is the clip's, from which `start_s` and `end_s` count."""
     own = tables.events
-    counted = select(func.count()).where(of_clip(own.alias())).correlate(clips).scalar_subquery()
-    minutes = (
-        select(clip_counts.c.fish_s / 60)
-        .where(counts_of_clip(False), clip_counts.c.species == ALL_FISH)
-        .correlate(clips)
-    )
-    rate = type_coerce(counted / func.nullif(minutes.scalar_subquery(), 0), Double).label("clip_per_fish_minute")
-    about = (
+    query = select(
+        *_WHICH_CLIP,
         clips.c.behaviour,
         own.c.track,
-        species_of_event(filters).label("species"),
+        events.species_of_event(filters).label("species"),
         *own.c["start_s", "end_s", "certainty", "sure"],
+        events.rate_in_clip(filters).label("clip_per_fish_minute"),
+        *_PROVENANCE,
+        events.fish_minutes_in_clip(filters).label("clip_fish_minutes"),
     )
-    joined = WITH_SITE.join(own, of_clip(own)).outerjoin(tables.verdicts, ITS_VERDICT)
-    query = select(*_WHICH_CLIP, *about, rate, *_PROVENANCE).select_from(joined)
-    return Table(query.where(*filters.on_clips(), *passing(filters)), CLIP_ORDER, [own.c.number])
+    query = query.select_from(WITH_SITE.join(own, of_clip(own)).outerjoin(tables.verdicts, events.its_verdict()))
+    return Table(query.where(*events.watched_clips(filters), *events.passing(filters)), CLIP_ORDER, [own.c.number])
+
+
+def _event_rates(filters: Filters) -> Table:
+    query = select(
+        *_WHICH_CLIP,
+        clips.c.behaviour,
+        events.events_in_clip(filters).label("events"),
+        events.fish_minutes_in_clip(filters).label("fish_minutes"),
+        events.rate_in_clip(filters).label("per_fish_minute"),
+        *clips.c["observed_s", "view"],
+        *_PROVENANCE,
+    )
+    return Table(query.select_from(WITH_SITE).where(*events.watched_clips(filters)), CLIP_ORDER)
 
 
 def _verdicts(filters: Filters) -> Table:
-    _refuse(filters, "verdicts have no certainty", "certainty")
     own = tables.verdicts
-    about = own.c["track", "machine_species", "machine_sure", "verdict", "species", "by", "at"]
-    query = (
-        select(*_WHICH_CLIP, *about, *_PROVENANCE)
-        .select_from(WITH_SITE.join(own, of_clip(own)))
-        .where(*filters.on_clips())
-    )
+    track = type_coerce(func.nullif(own.c.track, tables.NO_TRACK), Integer).label("track")
+    about = own.c["machine_species", "machine_sure", "verdict", "species", "by", "at"]
+    query = select(*_WHICH_CLIP, track, *about, *_PROVENANCE, *own.c["disputed", "applied", "judgement"])
+    query = query.select_from(WITH_SITE.join(own, of_clip(own))).where(*filters.on_clips())
+    if filters.only_species:
+        query = query.where(own.c.species.in_(filters.only_species))
+    return Table(query, (*CLIP_ORDER, own.c.track, own.c.judgement))
+
+
+def _of_cameras(query: Select[*tuple[Any, ...]], table: Any, began: Any, filters: Filters) -> Table:
+    return Table(query.where(*filters.on_events_of_cameras(table, began)), (began, table.c.device, table.c.id))
+
+
+def _alerts(filters: Filters) -> Table:
+    return _of_cameras(alert_list(utc_now()), alerts, alerts.c.raised, filters)
+
+
+def _outages(filters: Filters) -> Table:
+    query = select(*outages.c["device", "camera", "start", "end", "cause", "time_in_doubt", "simulated"])
+    return _of_cameras(query, outages, outages.c.start, filters)
+
+
+def _skipped(filters: Filters) -> Table:
+    own = tables.skipped
+    query = select(*own.c["device", "camera", "file", "noticed", "reason", "partly", "mended", "simulated"])
+    return _of_cameras(query, own, own.c.noticed, filters)
+
+
+def _losses(_: Filters) -> Table:
     return Table(
-        query.where(*([own.c.species == filters.species] if filters.species else [])), (*CLIP_ORDER, own.c.track)
+        select(*losses.c["device", "what", "start", "end", "epoch", "ranges"]), losses.c["device", "id"].values()
     )
 
 
-def _episodes(query: Select[*tuple[Any, ...]], table: Any, began: Any) -> Callable[[Filters], Table]:
-    def made(filters: Filters) -> Table:
-        _refuse(
-            filters,
-            "it is not made of clips",
-            *Filters.model_fields.keys() - {"camera", "start", "end", "simulated", "reviewed"},
-        )
-        where = [*filters.on_cameras(table.c.device, table.c.camera), *filters.on_days(began)]
-        where += [] if filters.simulated is None else [table.c.simulated == filters.simulated]
-        return Table(query.where(*where), (began, table.c.device, table.c.id))
-
-    return made
+def _jobs(_: Filters) -> Table:
+    query = select(*tables.jobs.c["path", "analysis", "state", "reason", "attempts", "device", "changed"])
+    return Table(query, tables.jobs.c["analysis", "path"].values())
 
 
-def _whole(query: Select[*tuple[Any, ...]], *order: ColumnElement[Any]) -> Callable[[Filters], Table]:
-    def made(filters: Filters) -> Table:
-        _refuse(filters, "it is not made of clips", *Filters.model_fields.keys() - {"reviewed"})
-        return Table(query, order)
-
-    return made
+def _set_aside(_: Filters) -> Table:
+    query = select(*set_aside.c["device", "received", "reason", "digest"])
+    return Table(query, set_aside.c["received", "device", "digest"].values())
 
 
-def _refuse(filters: Filters, why: str, *names: str) -> None:
-    if used := sorted(filters.model_dump(exclude_defaults=True).keys() & set(names)):
-        raise InputError(f"this table cannot be filtered by {' or '.join(used)}: {why}")
+class Kind(NamedTuple):
+    """Call it with filters to make its table."""
+
+    make: Callable[[Filters], Table]
+    takes: frozenset[str]
+    """The filters that apply to it."""
+
+    def __call__(self, filters: Filters) -> Table:
+        given = filters.model_dump(include=set(Filters.model_fields), exclude_defaults=True)
+        unfit = sorted(given.keys() - self.takes)
+        if unfit:
+            raise InputError(f"this table cannot be filtered by {' or '.join(unfit)}")
+        return self.make(filters)
 
 
-TABLES: dict[str, Callable[[Filters], Table]] = {
-    "clips": _clips,
-    "counts": _counts,
-    "windows": _windows,
-    "tracks": _tracks,
-    "events": _events,
-    "verdicts": _verdicts,
-    "alerts": lambda filters: _episodes(alert_list(utc_now()), alerts, alerts.c.raised)(filters),
-    "outages": _episodes(
-        select(*outages.c["device", "camera", "start", "end", "cause", "time_in_doubt", "simulated"]),
-        outages,
-        outages.c.start,
-    ),
-    "losses": _whole(select(*losses.c["device", "what", "start", "end", "epoch", "ranges"]), *losses.c["device", "id"]),
-    "jobs": _whole(
-        select(*tables.jobs.c["path", "analysis", "state", "reason", "attempts", "device", "changed"]),
-        *tables.jobs.c["analysis", "path"],
-    ),
-    "set-aside": _whole(
-        select(*set_aside.c["device", "received", "reason", "digest"]), *set_aside.c["received", "device", "digest"]
-    ),
+_EVERY_FILTER = frozenset(Filters.model_fields)
+_OF_CLIPS = _EVERY_FILTER - OF_EVENTS
+_OF_NOTHING = frozenset({"reviewed"})
+_OF_CAMERAS = _OF_NOTHING | {"camera", "start", "end", "simulated"}
+
+TABLES = {
+    "clips": Kind(_clips, _OF_CLIPS),
+    "counts": Kind(_counts, _OF_CLIPS),
+    "windows": Kind(_windows, _OF_CLIPS - {"species", "certainty", "reviewed"}),
+    "tracks": Kind(_tracks, _OF_CLIPS),
+    "events": Kind(_events, _EVERY_FILTER),
+    "event-rates": Kind(_event_rates, _EVERY_FILTER),
+    "verdicts": Kind(_verdicts, _OF_CLIPS - {"certainty"}),
+    "alerts": Kind(_alerts, _OF_CAMERAS),
+    "outages": Kind(_outages, _OF_CAMERAS),
+    "skipped": Kind(_skipped, _OF_CAMERAS),
+    "losses": Kind(_losses, _OF_NOTHING),
+    "jobs": Kind(_jobs, _OF_NOTHING),
+    "set-aside": Kind(_set_aside, _OF_NOTHING),
 }

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from shoalwatch_explorer.exports.formats import as_csv
 from shoalwatch_explorer.exports.tables import TABLES
@@ -13,6 +13,7 @@ from shoalwatch_explorer.queries.clips import ClipKey, boxes, crops, fetched, ve
 from shoalwatch_explorer.queries.places import NotFoundError
 from shoalwatch_explorer.queries.playback import Player
 from shoalwatch_sync.master.rows import stored_record
+from shoalwatch_sync.master.tables import judgements
 from shoalwatch_sync.records import LIVE_TIME_SOURCES, UNIDENTIFIED, Clip, digest_of
 
 _VIAME_HEADER = (
@@ -50,15 +51,17 @@ def as_viame(connection: Connection, key: ClipKey, player: Player) -> Iterator[s
 
 
 def training_pictures(connection: Connection, filters: Filters) -> Iterator[tuple[str, bytes]]:
-    """Paths within a folder, and their JPEGs. Each track is a trajectory of its own."""
+    """Paths within a folder, and their JPEGs. Each is the crop that was judged, and a trajectory of its own."""
     table = TABLES["verdicts"](filters)
     rows = (dict(zip(table.columns, row, strict=True)) for row in table.rows(connection))
-    for key, group in groupby(rows, lambda row: (row["device"], row["clip"], row["analysis"])):
+    named = {row["judgement"] for row in rows if row["applied"] and row["species"] not in (None, UNIDENTIFIED)}
+    shown = judgements.c["device", "clip", "analysis", "track"]
+    in_order = connection.execute(select(*shown, judgements.c.id, judgements.c.species).order_by(*shown)).all()
+    for key, group in groupby((row for row in in_order if row.id in named), lambda row: tuple(row[:3])):
         try:
             pictures = crops(connection, key)
         except NotFoundError:
             continue
-        for row in group:
-            if row["species"] not in (None, UNIDENTIFIED) and row["track"] in pictures:
-                folder = re.sub(r"[^\w-]+", " ", row["species"]).strip()[:100] or "unnamed"
-                yield f"{folder}/{digest_of(key)}t{row['track']}_1.jpg", pictures[row["track"]]
+        for track, species in {row.track: row.species for row in group if row.track in pictures}.items():
+            folder = re.sub(r"[^\w-]+", " ", species).strip()[:100] or "unnamed"
+            yield f"{folder}/{digest_of(key)}t{track}_1.jpg", pictures[track]

@@ -1,6 +1,6 @@
 """Alerts, with what staff need in order to answer one."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Connection, select
@@ -9,7 +9,7 @@ from shoalwatch_explorer.queries.places import NotFoundError, on_axis, shown
 from shoalwatch_explorer.queries.tanks import window_series
 from shoalwatch_sync.master.handling import ENDED, alert_list
 from shoalwatch_sync.master.rows import stored_record
-from shoalwatch_sync.master.tables import alerts, clips, handling, notes
+from shoalwatch_sync.master.tables import alerts, clips, handling, notes, notices
 from shoalwatch_sync.records import METRICS, Alert
 
 _CLEARED = 50
@@ -42,12 +42,27 @@ def detail(connection: Connection, reference: str, now: datetime) -> dict[str, A
             {"at": shown(note.at, row.timezone), "by": note.by, "action": note.action, "text": note.text}
             for note in said
         ],
+        "notices": _notices(connection, row),
         "clip": clip._asdict() if clip else None,
         "span": [on_axis(time, row.timezone) for time in (row.raised, min(row.cleared or end, end))],
         "series": window_series(connection, row, row.metric, row.raised - _BEFORE, end)
         if row.metric in METRICS
         else None,
     }
+
+
+def _notices(connection: Connection, alert: Any) -> list[dict[str, Any]]:
+    columns = notices.c["target_name", "title", "sent_s", "failures"]
+    rows = connection.execute(select(*columns).filter_by(reference=alert.reference).order_by(notices.c.number))
+    return [
+        {
+            "target": row.target_name,
+            "title": row.title,
+            "sent": row.sent_s and shown(datetime.fromtimestamp(row.sent_s, UTC), alert.timezone),
+            "failures": row.failures,
+        }
+        for row in rows
+    ]
 
 
 def _described(row: Any, now: datetime) -> dict[str, Any]:

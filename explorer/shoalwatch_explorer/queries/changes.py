@@ -7,11 +7,11 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from shoalwatch_explorer.queries.clips import row_of, verdicts_of
+from shoalwatch_explorer.queries.clips import opinions_of, row_of
 from shoalwatch_explorer.queries.cursors import after, from_cursor, to_cursor
 from shoalwatch_sync.master.handling import alert_list
 from shoalwatch_sync.master.rows import last_change
-from shoalwatch_sync.master.tables import alerts, records
+from shoalwatch_sync.master.tables import NO_TRACK, alerts, records
 
 _ORDER = tuple(records.c["change", "device", "identity"])
 
@@ -26,7 +26,9 @@ def changes(connection: Connection, since: str | None, limit: int, now: datetime
     theirs, *place = from_cursor(since, (str, int, str, str)) if since else list[Any]((history, 0, "", ""))
     if theirs != history or place[0] > newest:
         raise RestoredError("the master has been restored or replaced since this cursor; start again without one")
-    query = select(records).where(records.c.change >= place[0], after(_ORDER, place), records.c.kind != "thumbnail")
+    query = select(records).where(
+        records.c.change >= place[0], after(_ORDER, place), records.c.kind.not_in(("thumbnail", "paths"))
+    )
     rows = connection.execute(query.order_by(*_ORDER).limit(limit + 1)).all()
     last = rows[:limit][-1] if rows else None
     return {
@@ -41,7 +43,10 @@ def _change(connection: Connection, row: Any, now: datetime) -> dict[str, Any]:
     change = {"device": row.device, "identity": row.identity, "record": record}
     if row.kind == "clip":
         key = row.device, record["id"], record["analysis"]
-        said = [verdict._asdict() for verdict in verdicts_of(connection, key).values()]
+        said = [
+            row._asdict() | {"track": None if row.track == NO_TRACK else row.track}
+            for row in opinions_of(connection, key)
+        ]
         change |= {"current": row_of(connection, key).current, "verdicts": said}
     elif row.kind == "alert":
         handled = connection.execute(

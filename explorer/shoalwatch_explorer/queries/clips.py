@@ -21,9 +21,9 @@ from shoalwatch_sync.master import evidence
 from shoalwatch_sync.master.clip_summaries import counted_as
 from shoalwatch_sync.master.rows import stored_record
 from shoalwatch_sync.master.summaries import counts_of_clip
-from shoalwatch_sync.master.tables import clip_counts, clips, deployments, thumbnails, verdicts
+from shoalwatch_sync.master.tables import NO_TRACK, clip_counts, clips, deployments, thumbnails, verdicts
 from shoalwatch_sync.orders import EvidenceKind
-from shoalwatch_sync.records import ALL_FISH, Clip, Thumbnail
+from shoalwatch_sync.records import Clip, Thumbnail
 
 ClipKey = tuple[str, str, str]
 """Device, clip and analysis."""
@@ -48,7 +48,7 @@ def listing(connection: Connection, cube: Cube, filters: Filters, skip: int, cou
     query = select(clips, deployments.c.site, *figures).where(
         *filters.on_clips(), clips.c.simulated == selection.simulated
     )
-    its_counts = counts_of_clip(filters.reviewed) & (clip_counts.c.species == (filters.species or ALL_FISH))
+    its_counts = counts_of_clip(filters.reviewed) & (clip_counts.c.species == filters.one_species())
     query = query.select_from(WITH_SITE.outerjoin(clip_counts, its_counts))
     for key in hours[::-1][begin : ends.searchsorted(skip + count) + 1].tolist():
         device, camera = names[key % len(names)].split("/")
@@ -91,8 +91,14 @@ def row_of(connection: Connection, key: ClipKey) -> Any:
 
 
 def verdicts_of(connection: Connection, key: ClipKey) -> dict[int, Any]:
+    """By track, those that count."""
+    return {row.track: row for row in opinions_of(connection, key) if row.applied and row.track != NO_TRACK}
+
+
+def opinions_of(connection: Connection, key: ClipKey) -> list[Any]:
+    """All that people have said of a clip's fish, oldest first."""
     query = select(verdicts).filter_by(device=key[0], clip=key[1], analysis=key[2])
-    return {row.track: row for row in connection.execute(query)}
+    return list(connection.execute(query.order_by(verdicts.c.at, verdicts.c.judgement)))
 
 
 def detail(connection: Connection, key: ClipKey) -> dict[str, Any]:

@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Select, String, Table, select, tuple_, type_coerce
 
-from shoalwatch_explorer.queries.places import cameras
 from shoalwatch_sync.master.rows import last_change
-from shoalwatch_sync.master.tables import FLOORS, changed_hours, hourly_counts, hourly_effort
+from shoalwatch_sync.master.tables import FLOORS, changed_hours, deployments, hourly_counts, hourly_effort
 
 Columns = dict[str, NDArray[Any]]
 FIGURES = [name + ending for ending in FLOORS.values() for name in ("max_n", "tracks", "fish_s")]
-_NAMED = "camera", "analysis", "view", "species"
+_NAMED = "camera", "deployment", "analysis", "view", "species"
+_KEY = "analysis", "view", "simulated", "current", "time_in_doubt", "deployment"
+"""After the device, the camera and the hour."""
+_KEY_WIDTH = 3 + len(_KEY)
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,17 @@ class Cube:
     codes: dict[str, dict[str, int]] = field(default_factory=lambda: {name: {} for name in _NAMED})
     position: tuple[str, int] = ("", 0)
     tanks: frozenset[str] = frozenset()
+    """Their deployments, as DEVICE/ID."""
 
     def coded(self, name: str, values: Iterable[str]) -> list[int]:
         return [self.codes[name].get(value, -1) for value in values]
+
+    def having(self, dimension: str, values: Sequence[Any]) -> NDArray[np.bool_]:
+        """Which rows of effort have one of these values."""
+        if dimension == "profile":
+            is_tank = self.having("deployment", list(self.tanks))
+            return is_tank if values == ["tank"] else ~is_tank
+        return np.isin(self.effort[dimension], self.coded(dimension, values) if dimension in self.codes else values)
 
 
 class CubeKeeper:
@@ -60,23 +70,29 @@ def _grown(old: Cube, connection: Connection, since: int | None, position: tuple
         if since is not None
         else []
     )
-    tanks = frozenset(name for name, place in cameras(connection).items() if place.profile == "tank")
+    of_tanks = connection.execute(select(*deployments.c["device", "id"]).filter_by(profile="tank"))
+    tanks = frozenset(f"{device}/{name}" for device, name in of_tanks)
     if since is not None and not changed:
         return replace(old, position=position, tanks=tanks)
     names = "hour", "local_hour", "clips", "duration_s", "observed_s", "lower_bound_clips"
     rows = connection.execute(_rows_of(hourly_effort, names, since)).all()
-    device, camera, _, analysis, view, simulated, current, hour, local, *sums = _columns(rows, 7 + len(names))
+    columns = _columns(rows, _KEY_WIDTH + len(names))
+    device, camera, _, analysis, view, simulated, current, in_doubt, deployment = columns[:_KEY_WIDTH]
+    hour, local, *sums = columns[_KEY_WIDTH:]
     effort = {
         "camera": encoded("camera", map("{}/{}".format, device, camera)),
+        "deployment": encoded("deployment", map("{}/{}".format, device, deployment)),
         "analysis": encoded("analysis", analysis),
         "view": encoded("view", view),
         "utc": np.array(hour, "datetime64[s]"),
         **_calendar(np.array(local, "datetime64[h]")),
-        **{name: np.array(values, bool) for name, values in (("simulated", simulated), ("current", current))},
+        "simulated": np.array(simulated, bool),
+        "current": np.array(current, bool),
+        "time_in_doubt": np.array(in_doubt, bool),
         **{name: np.array(values, float) for name, values in zip(names[2:], sums, strict=True)},
         "alive": np.ones(len(rows), bool),
     }
-    index, parts = {row[:7]: number for number, row in enumerate(rows)}, []
+    index, parts = {row[:_KEY_WIDTH]: number for number, row in enumerate(rows)}, []
     query = _rows_of(hourly_counts, ("reviewed", "species", *FIGURES), since)
     for part in connection.execute(query, execution_options={"yield_per": 20_000}).partitions():
         parts.append(_counts(part, index, encoded))
@@ -96,7 +112,7 @@ def _grown(old: Cube, connection: Connection, since: int | None, position: tuple
 def _rows_of(table: Table, names: Sequence[str], since: int | None) -> Select[*tuple[Any, ...]]:
     # The hour in the key is left unparsed, which halves the time for a million rows.
     key = *table.c["device", "camera"], type_coerce(table.c.hour, String).label("key")
-    query = select(*key, *table.c["analysis", "view", "simulated", "current"], *table.c[tuple(names)])
+    query = select(*key, *table.c[_KEY], *table.c[tuple(names)])
     if since is None:
         return query
     place = "device", "camera", "hour"
@@ -105,9 +121,9 @@ def _rows_of(table: Table, names: Sequence[str], since: int | None) -> Select[*t
 
 
 def _counts(rows: Sequence[Any], index: dict[Any, int], encoded: Any) -> Columns:
-    reviewed, species, *figures = _columns(rows, 9 + len(FIGURES))[7:]
+    reviewed, species, *figures = _columns(rows, _KEY_WIDTH + 2 + len(FIGURES))[_KEY_WIDTH:]
     return {
-        "row": np.array([index[row[:7]] for row in rows], np.intp),
+        "row": np.array([index[row[:_KEY_WIDTH]] for row in rows], np.intp),
         "reviewed": np.array(reviewed, bool),
         "species": encoded("species", species),
         **{name: np.array(values, np.float32) for name, values in zip(FIGURES, figures, strict=True)},

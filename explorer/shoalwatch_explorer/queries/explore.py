@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from shoalwatch_explorer.filters import Filters
+from shoalwatch_explorer.filters import OF_EVENTS, Filters
 from shoalwatch_explorer.queries.cube import Cube
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master.tables import FLOORS
@@ -26,37 +26,33 @@ _EPOCH = date(1970, 1, 1)
 class Selection:
     def __init__(self, cube: Cube, filters: Filters) -> None:
         effort, counts = cube.effort, cube.counts
-        self._cube, self._filters = cube, filters
-        alive, simulated = effort["alive"], effort["simulated"]
+        if filters.model_dump(include=set(OF_EVENTS), exclude_defaults=True):
+            raise InputError("behaviour and sure are filters for events")
+        self._cube = cube
+        self._filters = filters
         self.implied: dict[str, Any] = {}
         """Real clips are never summed with simulated ones, nor reefs with tanks, so the first are chosen if need be."""
-        self.simulated = (
-            bool(simulated[alive].all() and alive.any()) if filters.simulated is None else filters.simulated
-        )
-        if filters.simulated is None and not self.simulated and simulated[alive].any():
+        simulated = effort["simulated"][effort["alive"]]
+        self.simulated = bool(simulated.any() and simulated.all()) if filters.simulated is None else filters.simulated
+        if filters.simulated is None and simulated.any() and not simulated.all():
             self.implied["simulated"] = False
-        self._known = alive & (simulated == self.simulated)
-        is_tank = np.isin(effort["camera"], cube.coded("camera", cube.tanks))
-        if not (filters.profile or filters.camera) and 0 < is_tank[self._known].sum() < self._known.sum():
-            self.implied["profile"] = "reef"
-        days = [(day - _EPOCH).days for day in (filters.start or date.min, filters.end or date.max)]
-        chosen = {name: getattr(filters, name) for name in ("year", "week", "day", "hour")}
-        chosen |= {name: cube.coded(name, getattr(filters, name)) for name in ("camera", "view")}
-        self._passes = {name: np.isin(effort[name], values) for name, values in chosen.items() if values}
-        self._passes["dates"] = self._known & (effort["date"] >= days[0]) & (effort["date"] <= days[1])
-        if filters.profile:
-            self._passes["dates"] &= is_tank == (filters.profile == "tank")
-        elif "profile" in self.implied:
-            self._passes["camera"] = ~is_tank
-        self._passes["analysis"] = (
-            effort["analysis"] == cube.coded("analysis", [filters.analysis])[0]
-            if filters.analysis
-            else effort["current"]
-        )
+        self._known = effort["alive"] & (effort["simulated"] == self.simulated)
+
+        choices = filters.choices()
+        self._passes = {name: cube.having(name, values) for name, values in choices.items()}
+        if "current" in choices:  # So that the bars of earlier analyses can be chosen.
+            self._passes["analysis"] = self._passes.pop("current")
+        first, last = ((day - _EPOCH).days for day in (filters.start or date.min, filters.end or date.max))
+        self._passes["dates"] = self._known & (effort["date"] >= first) & (effort["date"] <= last)
+        if not filters.profile and not filters.camera:
+            is_reef = cube.having("profile", ["reef"])
+            in_use = self._known & self._passes["analysis"]
+            if is_reef[in_use].any() and not is_reef[in_use].all():
+                self.implied["profile"] = "reef"
+                self._passes["camera"] = is_reef  # So that the tanks' bars can be chosen.
         self._in_use = counts["reviewed" if filters.reviewed else "machine"]
-        self._own = np.flatnonzero(
-            self._in_use & (counts["species"] == cube.coded("species", [filters.species or ALL_FISH])[0])
-        )
+        species = cube.coded("species", [filters.one_species()])[0]
+        self._own = np.flatnonzero(self._in_use & (counts["species"] == species))
         self._named: tuple[Array, Array, Array] | None = None
 
     def rows(self, ignoring: str = "") -> Array:
@@ -66,7 +62,9 @@ class Selection:
     def total(self) -> dict[str, Any]:
         bins = np.where(self.rows(), 0, 1)
         values = {metric: _plain(self._values(metric, bins, 1))[0] for metric in get_args(Metric)}
-        return values | {name: column[0] for name, column in self._effort(bins, 1).items()}
+        effort = self._cube.effort
+        in_doubt = int(effort["clips"][self.rows() & effort["time_in_doubt"]].sum())
+        return values | {name: column[0] for name, column in self._effort(bins, 1).items()} | {"in_doubt": in_doubt}
 
     def curve(self, metric: Metric, by: Axis) -> dict[str, list[Any]]:
         """Every step from the first to the last is there, so that a gap shows as one."""
@@ -87,6 +85,9 @@ class Selection:
             **self._effort(bins, count),
             "murky_h": self._hours_with("murky", bins, count),
             "night_h": self._hours_with("night", bins, count),
+            "in_doubt": _sums(np.where(effort["time_in_doubt"], bins, count), effort["clips"], count)
+            .astype(int)
+            .tolist(),
         }
 
     def _hours_with(self, view: View, bins: Array, count: int) -> list[float | None]:
@@ -128,7 +129,7 @@ class Selection:
         values = _figure(metric, bins, counts[_column(metric, self._filters.ending)], observed_s)
         bars = _bars(names, values, {name: column * len(names) for name, column in whole.items()})
         wanted = [
-            bar for bar in bars if bar["key"] != ALL_FISH and (bar["value"] or bar["key"] == self._filters.species)
+            bar for bar in bars if bar["key"] != ALL_FISH and (bar["value"] or bar["key"] in self._filters.species)
         ]
         return sorted(wanted, key=lambda bar: -(bar["value"] or 0))
 

@@ -27,6 +27,8 @@ class Playable(NamedTuple):
     lead_s: float
     """Before the clip's own start, from the key frame on. So is `lead_frames`."""
     lead_frames: int
+    pixel_aspect: float
+    """A pixel's width over its height. Boxes are in those pixels, and a browser makes them square."""
 
 
 class Player:
@@ -55,6 +57,7 @@ class Player:
 def _convert(original: Path, out: Path) -> Playable:
     with av.open(original, options=_OPTIONS) as source, av.open(out, "w", options={"movflags": "faststart"}) as target:
         video, saved, times_s = source.streams.video[0], SavedClip.of(source.metadata), []
+        pixel_aspect = video.sample_aspect_ratio or Fraction(1)
         as_it_is = video.codec_context.name == "h264" and video.codec_context.pix_fmt in ("yuv420p", "yuvj420p")
         if as_it_is:
             stream = target.add_stream_from_template(video)
@@ -62,6 +65,7 @@ def _convert(original: Path, out: Path) -> Playable:
             stream = target.add_stream("libx264", options={"preset": "ultrafast", "crf": "23"})
             stream.width, stream.height = video.width // 2 * 2, video.height // 2 * 2
             stream.codec_context.time_base = _TICK
+            stream.codec_context.sample_aspect_ratio = pixel_aspect
         first = None
         for packet in source.demux(video):
             if packet.pts is not None:
@@ -78,4 +82,4 @@ def _convert(original: Path, out: Path) -> Playable:
         if not as_it_is:
             target.mux(stream.encode())
     lead_s = max(saved.from_s - saved.first_s, 0) if saved else 0.0
-    return Playable(out, lead_s, sum(time_s < lead_s - 1e-4 for time_s in times_s))
+    return Playable(out, lead_s, sum(time_s < lead_s - 1e-4 for time_s in times_s), float(pixel_aspect))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, case, func, select
 
 from shoalwatch_explorer.filters import Filters
-from shoalwatch_explorer.queries.clips import crops, verdicts_of
+from shoalwatch_explorer.queries.clips import crops, opinions_of
 from shoalwatch_sync.master.overview import STATE, order_list
 from shoalwatch_sync.master.rows import stored_record
 from shoalwatch_sync.master.summaries import of_clip
@@ -45,19 +45,31 @@ def grid(connection: Connection, filters: Filters, judged: bool) -> dict[str, An
 
 def _tracks(connection: Connection, order: Any, filters: Filters, judged: bool) -> list[dict[str, Any]]:
     key = order.device, order.clip, order.analysis
-    said, pictures = verdicts_of(connection, key), crops(connection, key)
-    return [
-        {
-            **dict(zip(("device", "clip", "analysis"), key, strict=True)),
-            **{"track": seen.track, "guess": seen.species, "sure": seen.sure, "jpeg": pictures[seen.track]},
-            "certainty": min(seen.certainty, 1 if seen.species_certainty is None else seen.species_certainty),
-            "verdict": {name: getattr(said[seen.track], name) for name in ("verdict", "species", "by")}
-            if judged
-            else None,
-        }
-        for seen in stored_record(connection, key[0], Clip, *key[1:]).sightings
-        if pictures.get(seen.track) and (seen.track in said) == judged and filters.species in (None, seen.species)
-    ]
+    pictures = crops(connection, key)
+    said: defaultdict[int, list[Any]] = defaultdict(list)
+    for row in opinions_of(connection, key):
+        said[row.track].append(row)
+    tracks = []
+    for seen in stored_record(connection, key[0], Clip, *key[1:]).sightings:
+        opinions = said[seen.track]
+        applied = next((row for row in opinions if row.applied), None)
+        is_wanted = bool(opinions) if judged else not applied  # A fish on which people disagree is on both lists.
+        if is_wanted and pictures.get(seen.track) and filters.lets_species_through(seen.species):
+            tracks.append(
+                {
+                    **dict(zip(("device", "clip", "analysis"), key, strict=True)),
+                    **{"track": seen.track, "guess": seen.species, "sure": seen.sure, "jpeg": pictures[seen.track]},
+                    "certainty": min(seen.certainty, 1 if seen.species_certainty is None else seen.species_certainty),
+                    "verdict": _said(applied) if applied else None,
+                    "opinions": list(map(_said, opinions)),
+                    "disputed": any(row.disputed for row in opinions),
+                }
+            )
+    return tracks
+
+
+def _said(row: Any) -> dict[str, Any]:
+    return {"verdict": row.verdict, "species": row.species, "by": row.by}
 
 
 def _by_likeness(tracks: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
@@ -86,9 +98,10 @@ def _look(jpeg: bytes) -> NDArray[np.float32]:
 
 
 def precision(connection: Connection) -> list[dict[str, Any]]:
-    """Of the names that the machine counted, with a 95% Wilson interval."""
+    """Of the names that the current analyses counted, with a 95% Wilson interval."""
     right = func.sum(case((verdicts.c.verdict == "confirmed", 1), else_=0))
-    query = select(verdicts.c.machine_species, func.count(), right).where(verdicts.c.machine_sure)
+    query = select(verdicts.c.machine_species, func.count(), right).join(clips, of_clip(verdicts))
+    query = query.where(clips.c.current, verdicts.c.applied, verdicts.c.machine_sure)
     found, z2 = [], 1.96**2
     for species, judged, confirmed in connection.execute(
         query.group_by(verdicts.c.machine_species).order_by(verdicts.c.machine_species)

@@ -1,10 +1,12 @@
 """The paper's study, from the master database: feeding by tank by day."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection, exists, select
 
 from shoalwatch_explorer.filters import Filters
@@ -75,10 +77,11 @@ def gather(connection: Connection, filters: Filters) -> TankStudy:
     by_minute: defaultdict[tuple[tuple[str, str, str], int], list[int]] = defaultdict(list)
     for index, key in enumerate(keys):
         by_minute[key].append(index)
-    straight, by_cell = _unwrapped(values, names), defaultdict(list)
+    is_angle = np.array([name == "wip" for name in names], bool)
+    by_cell = defaultdict(list)
     for (cell, _), members in by_minute.items():
         if len(members) >= _FEWEST_WINDOWS:
-            by_cell[cell].append(np.concatenate([straight[members].mean(0), straight[members].std(0, ddof=1)]))
+            by_cell[cell].append(_means_and_deviations(values[members], is_angle))
     if not by_cell or not names:
         raise InputError(f"no minute has {_FEWEST_WINDOWS} windows with a home range that varies")
     cells = sorted(by_cell, key=lambda cell: (_PHASES.index(cell[0]), cell))
@@ -88,10 +91,11 @@ def gather(connection: Connection, filters: Filters) -> TankStudy:
     notes += [
         f"There is only one {name}, so it is not a factor." for name, levels in factors.items() if len(set(levels)) < 2
     ]
-    summary, labels = (
-        np.array([np.mean(by_cell[cell], 0) for cell in cells]),
-        [f"{kind} {name}" for kind in ("mean", "sd") for name in names],
-    )
+    is_mean_angle = np.concatenate([is_angle, np.zeros_like(is_angle)])
+    summary = np.array([_means(np.array(by_cell[cell]), is_mean_angle) for cell in cells])
+    for column in np.flatnonzero(is_mean_angle):
+        summary[:, column] = _on_a_line(summary[:, column])
+    labels = [f"{kind} {name}" for kind in ("mean", "sd") for name in names]
     varies = np.ptp(summary, axis=0) > 1e-12
     return TankStudy(
         Observations({}, names, values),
@@ -106,11 +110,22 @@ def gather(connection: Connection, filters: Filters) -> TankStudy:
     )
 
 
-def _unwrapped(values: Matrix, names: list[str]) -> Matrix:
-    """WIP is an angle, so it is cut opposite its mean, and not wherever it happens to wrap."""
-    straight = values.copy()
-    if "wip" in names:
-        angles = straight[:, names.index("wip")]
-        mean = np.angle(np.exp(1j * angles).mean())
-        angles[:] = mean + np.angle(np.exp(1j * (angles - mean)))
-    return straight
+def _means(rows: Matrix, is_angle: NDArray[np.bool_]) -> Matrix:
+    """Of each column. An angle's is the direction of its mean vector, from 0 to a whole turn."""
+    return np.asarray(np.where(is_angle, np.angle(np.exp(1j * rows).mean(0)) % math.tau, rows.mean(0)))
+
+
+def _means_and_deviations(rows: Matrix, is_angle: NDArray[np.bool_]) -> Matrix:
+    """An angle departs from its mean by the shorter way round."""
+    means = _means(rows, is_angle)
+    departures = np.where(is_angle, np.angle(np.exp(1j * (rows - means))), rows - means)
+    return np.concatenate([means, departures.std(0, ddof=1)])
+
+
+def _on_a_line(angles: Matrix) -> Matrix:
+    """For ASCA, which knows no angles. The circle is cut at zero, unless there is a far wider gap elsewhere."""
+    ordered = np.sort(angles)
+    gaps = np.diff(ordered, append=ordered[0] + math.tau)
+    if gaps[-1] >= gaps.max() / 2:
+        return angles
+    return np.where(angles <= ordered[gaps.argmax()], angles + math.tau, angles)

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from shoalwatch_explorer import accounts
 from shoalwatch_explorer.accounts import Role
-from shoalwatch_explorer.web.context import COOKIE, App, Visitor, at_least
+from shoalwatch_explorer.web.context import COOKIE, App, Visitor, at_least, client_address
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master.database import utc_now
 from shoalwatch_sync.records import Text
@@ -34,14 +34,12 @@ class Doorkeeper:
     """Checks one password at a time, which also bounds the memory that Argon2 takes."""
 
     def __init__(self) -> None:
-        self.lock, self.failures = Lock(), deque[tuple[float, str, str]](maxlen=10_000)
+        self.lock, self.failures = Lock(), deque[tuple[float, str, str | None]](maxlen=10_000)
 
-    def has_tried_enough(self, name: str, address: str) -> bool:
+    def has_tried_enough(self, name: str, address: str | None) -> bool:
         recent = [failure for failure in self.failures if time.monotonic() - failure[0] < _TRIES_S]
-        return (
-            sum(failure[1] == name for failure in recent) >= _TRIES
-            or sum(failure[2] == address for failure in recent) >= 5 * _TRIES
-        )
+        from_there = sum(failure[2] == address for failure in recent) if address else 0
+        return sum(failure[1] == name for failure in recent) >= _TRIES or from_there >= 5 * _TRIES
 
 
 @signing.get("/session")
@@ -58,7 +56,7 @@ def sign_in(given: Credentials, request: Request, response: Response, explorer: 
     """Sign a browser in, with a cookie."""
     door, who = (
         request.app.state.doorkeeper,
-        (accounts.normalised(given.name), request.client.host if request.client else ""),
+        (accounts.normalised(given.name), client_address(request)),
     )
     with door.lock, explorer.reading() as connection:
         if door.has_tried_enough(*who):

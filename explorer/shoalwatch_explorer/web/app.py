@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from shoalwatch_explorer.queries.changes import RestoredError
 from shoalwatch_explorer.queries.places import NotFoundError
 from shoalwatch_explorer.web import access, exploring, pulling, watching
-from shoalwatch_explorer.web.context import Explorer, at_least, is_cross_site
+from shoalwatch_explorer.web.context import Explorer, at_least, is_cross_site, refuse_repeats
 from shoalwatch_sync.errors import InputError
 
 STATIC = Path(__file__).parent / "static"
@@ -48,7 +48,7 @@ def build(explorer: Explorer) -> FastAPI:
         redoc_url=None,
     )
     app.state.explorer, app.state.doorkeeper = explorer, access.Doorkeeper()
-    guarded = APIRouter(dependencies=[Depends(at_least("viewer"))])
+    guarded = APIRouter(dependencies=[Depends(at_least("viewer")), Depends(refuse_repeats)])
     for routes in (watching.routes, exploring.routes, pulling.routes, access.admin):
         guarded.include_router(routes)
     for routes in (access.signing, guarded):

@@ -1,6 +1,5 @@
 """What every route needs: the database, and who is asking."""
 
-import getpass
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -12,12 +11,17 @@ from sqlalchemy import Connection, Engine
 
 from shoalwatch_explorer import accounts
 from shoalwatch_explorer.accounts import Account, Role
+from shoalwatch_explorer.filters import SINGLE, Filters
 from shoalwatch_explorer.queries.cube import CubeKeeper
+from shoalwatch_explorer.queries.known import check_names
 from shoalwatch_explorer.queries.playback import Player
+from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.link import is_loopback
 from shoalwatch_sync.master.database import open_master, utc_now, writing
 
 COOKIE = "shoalwatch"
+UNNAMED = "unnamed"
+"""Who acts where nobody signs in or gives a name. The computer's login must never reach a published archive."""
 _PROXIED = {"forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via"}
 
 
@@ -36,6 +40,12 @@ class Explorer:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         with self.reader.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def reading_with(self, filters: Filters) -> Iterator[Connection]:
+        with self.reading() as connection:
+            check_names(connection, filters)
             yield connection
 
     @contextmanager
@@ -65,7 +75,7 @@ def _visitor(request: Request, explorer: App, bearer: _Bearer) -> Account | None
         direct = is_loopback(request.url.hostname or "") and not _PROXIED & set(request.headers.keys())
         if direct and not explorer.public and not accounts.listed(connection):
             request.state.unnamed = True
-            return Account(getpass.getuser(), "admin")
+            return Account(UNNAMED, "admin")
         token = bearer.credentials if bearer else request.cookies.get(COOKIE)
         return accounts.holder(connection, token, utc_now()) if token else None
 
@@ -85,6 +95,27 @@ def at_least(role: Role) -> Callable[[Account | None], Account]:
 
 
 Staff = Annotated[Account, Depends(at_least("staff"))]
+
+
+def refuse_repeats(request: Request) -> None:
+    """Only the last would count."""
+    for name in sorted(SINGLE):
+        if len(set(request.query_params.getlist(name))) > 1:
+            raise InputError(f"{name} takes one value")
+
+
+def client_address(request: Request) -> str | None:
+    """None behind a proxy that does not say, since all its clients would pass for one.
+
+    Only a proxy on this computer is believed, and only the address that it has added itself, which is the last.
+    """
+    peer = request.client.host if request.client else None
+    if not peer or not is_loopback(peer):
+        return peer
+    forwarded = ",".join(request.headers.getlist("x-forwarded-for")) or request.headers.get("x-real-ip", "")
+    if forwarded or _PROXIED & set(request.headers.keys()):
+        return forwarded.rpartition(",")[2].strip() or None
+    return peer
 
 
 def is_cross_site(request: Request) -> bool:

@@ -14,7 +14,7 @@ from shoalwatch_explorer.queries import clips, events, places, review
 from shoalwatch_explorer.queries.clips import ClipKey
 from shoalwatch_explorer.queries.explore import Axis, Metric, Selection
 from shoalwatch_explorer.web.context import App, Staff, signer
-from shoalwatch_sync.master import evidence, verdicts
+from shoalwatch_sync.master import evidence, judging
 from shoalwatch_sync.master.database import utc_now
 from shoalwatch_sync.master.tables import analyses
 from shoalwatch_sync.orders import EvidenceKind
@@ -36,8 +36,6 @@ class ClipsQuery(Filters):
 
 
 class EventsQuery(ClipsQuery):
-    behaviour: Text | None = None
-    sure: bool = False
     by: Literal["date", "hour"] = "date"
 
 
@@ -54,7 +52,7 @@ class Track(BaseModel):
 
 class Judgement(BaseModel):
     tracks: list[Track] = Field(min_length=1, max_length=1000)
-    verdict: verdicts.Verdict
+    verdict: judging.Verdict
     species: Annotated[str, Field(pattern=r"^\s*\w[\w .'()-]{0,99}$")] | None = None
     by: Text | None = Field(None, description="Who is judging, where nobody signs in.")
 
@@ -70,7 +68,7 @@ CLIP = "/clips/{device}/{clip}/{analysis}"
 @routes.get("/explore")
 def explore(asked: Annotated[ExploreQuery, Query()], explorer: App) -> JSONResponse:
     """A metric along one axis, in total, and for each value of each filter. All come with their effort."""
-    with explorer.reading() as connection:
+    with explorer.reading_with(asked) as connection:
         selection = Selection(explorer.cubes.current(connection), asked)
         answer = {
             "curve": selection.curve(asked.metric, asked.by),
@@ -91,7 +89,7 @@ def explore(asked: Annotated[ExploreQuery, Query()], explorer: App) -> JSONRespo
 @routes.get("/clips")
 def clip_list(asked: Annotated[ClipsQuery, Query()], explorer: App) -> dict[str, Any]:
     """The clips that pass the filters, newest first, 24 at a time."""
-    with explorer.reading() as connection:
+    with explorer.reading_with(asked) as connection:
         return clips.listing(connection, explorer.cubes.current(connection), asked, asked.skip)
 
 
@@ -129,11 +127,13 @@ def boxes(key: Key, explorer: App) -> JSONResponse:
     """When the clip begins in that video, and each frame's time with the track, left, top, width and height of
     each of its boxes."""
     with explorer.reading() as connection:
-        lead_s = explorer.player.playable(key, clips.fetched(connection, key, "video")).lead_s
+        playable = explorer.player.playable(key, clips.fetched(connection, key, "video"))
+        lead_s = playable.lead_s
         frames = groupby(clips.boxes(connection, key), lambda row: row[1])
         return JSONResponse(
             {
                 "lead_s": lead_s,
+                "pixel_aspect": playable.pixel_aspect,
                 "frames": [
                     [round(time_s + lead_s, 3), [list(map(int, row[2:7])) for row in rows]] for time_s, rows in frames
                 ],
@@ -144,14 +144,14 @@ def boxes(key: Key, explorer: App) -> JSONResponse:
 @routes.get("/events")
 def event_list(asked: Annotated[EventsQuery, Query()], explorer: App) -> dict[str, Any]:
     """A behaviour's events per fish-minute along one axis, and the events themselves, 50 at a time."""
-    with explorer.reading() as connection:
-        return events.overview(connection, asked, asked.behaviour, asked.sure, asked.by, asked.skip)
+    with explorer.reading_with(asked) as connection:
+        return events.overview(connection, asked, asked.by, asked.skip)
 
 
 @routes.get("/review")
 def review_grid(asked: Annotated[ReviewQuery, Query()], explorer: App) -> dict[str, Any]:
     """Tracks whose crops are here, least certain first, and the precision that the verdicts so far give."""
-    with explorer.reading() as connection:
+    with explorer.reading_with(asked) as connection:
         known = sorted(explorer.cubes.current(connection).codes["species"])
         return review.grid(connection, asked, asked.judged) | {
             "precision": review.precision(connection),
@@ -162,7 +162,7 @@ def review_grid(asked: Annotated[ReviewQuery, Query()], explorer: App) -> dict[s
 @routes.post("/review/crops")
 def request_crops(asked: Annotated[Filters, Query()], explorer: App, _: Staff) -> dict[str, int]:
     """Ask for the crops of the next twelve clips that pass the filters and have tracks."""
-    with explorer.reading() as connection:
+    with explorer.reading_with(asked) as connection:
         found = clips.listing(connection, explorer.cubes.current(connection), asked, 0, _CLIPS_SEARCHED)["clips"]
         keys = [(clip["device"], clip["clip"], clip["analysis"]) for clip in found if clip["tracks"]]
         keys = [key for key in keys if not evidence.latest_request(connection, *key, "crops")][:_CLIPS_FOR_REVIEW]
@@ -174,9 +174,10 @@ def request_crops(asked: Annotated[Filters, Query()], explorer: App, _: Staff) -
 
 @routes.post("/verdicts", status_code=204)
 def judge(given: Judgement, explorer: App, staff: Staff, request: Request) -> None:
-    """Confirm, correct or reject tracks, or withdraw their verdicts."""
+    """Confirm, correct or reject tracks, or withdraw your verdicts on them."""
     by, species = signer(request, staff, given.by), taxon_name(given.species) if given.species else None
     tracks = sorted(((track.device, track.clip, track.analysis), track.track) for track in given.tracks)
     with explorer.changing() as connection:
         for key, group in groupby(tracks, lambda pair: pair[0]):
-            verdicts.judge(connection, key, [track for _, track in group], given.verdict, species, by, utc_now())
+            numbers = [track for _, track in group]
+            judging.judge(connection, key, numbers, given.verdict, species, by, utc_now(), staff.may("admin"))

@@ -11,13 +11,14 @@ from fastapi.responses import FileResponse, Response, StreamingResponse
 from pydantic import Field
 from starlette.background import BackgroundTask
 
-from shoalwatch_explorer.exports.archive import About, SamplingDesign
+from shoalwatch_explorer.exports.archive import About, Licence, SamplingDesign
 from shoalwatch_explorer.exports.files import ZIPPED, write_zip
 from shoalwatch_explorer.exports.formats import as_csv, write_parquet
 from shoalwatch_explorer.exports.tables import TABLES, Table
 from shoalwatch_explorer.exports.tracks import as_viame
 from shoalwatch_explorer.filters import Filters
 from shoalwatch_explorer.queries.changes import changes
+from shoalwatch_explorer.queries.known import check_names
 from shoalwatch_explorer.queries.places import NotFoundError
 from shoalwatch_explorer.study.tanks import gather
 from shoalwatch_explorer.web.context import App
@@ -40,27 +41,31 @@ class ExportQuery(Filters):
     latitude: float | None = Field(None, ge=-90, le=90)
     longitude: float | None = Field(None, ge=-180, le=180)
     design: SamplingDesign = "opportunistic"
-
-
-def _filters(asked: Filters) -> Filters:
-    return Filters(**asked.model_dump(include=set(Filters.model_fields)))
+    bait: Text | None = None
+    licence: Licence | None = None
 
 
 def _table(name: str, asked: Filters) -> Table:
     if name not in TABLES:
         raise NotFoundError(f"the tables are {', '.join(TABLES)}")
-    return TABLES[name](_filters(asked))
+    return TABLES[name](asked)
 
 
 def _download(name: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="shoalwatch-{name}"'}
 
 
+@routes.get("/tables")
+def table_list() -> dict[str, list[str]]:
+    """Every table, with the filters that it takes."""
+    return {name: sorted(kind.takes) for name, kind in TABLES.items()}
+
+
 @routes.get("/tables/{name}")
 def page(name: str, asked: Annotated[PageQuery, Query()], explorer: App) -> dict[str, Any]:
     """One page of a table. Pass `next` as `cursor` until it is null."""
     table = _table(name, asked)
-    with explorer.reading() as connection:
+    with explorer.reading_with(asked) as connection:
         rows, cursor = table.page(connection, asked.cursor, asked.limit)
     in_utc = ([value.replace(tzinfo=UTC) if isinstance(value, datetime) else value for value in row] for row in rows)
     header = list(table.columns)
@@ -84,6 +89,8 @@ def export(
     if form == "zip" and name not in ZIPPED:
         raise NotFoundError(f"the archives are {', '.join(ZIPPED)}")
     table = None if form == "zip" else _table(name, asked)
+    with explorer.reading() as connection:  # Before a stream begins, which is too late for an error.
+        check_names(connection, asked)
     if table and form == "csv":
 
         def lines(table: Table) -> Iterator[str]:
@@ -97,8 +104,8 @@ def export(
             write_parquet(table.columns, table.rows(connection), path := Path(folder.name, "table"))
         else:
             position = None if asked.latitude is None or asked.longitude is None else (asked.latitude, asked.longitude)
-            about = About(asked.title, asked.creator, position, asked.design)
-            write_zip(connection, name, _filters(asked), about, path := Path(folder.name, "archive"))
+            about = About(asked.title, asked.creator, position, asked.design, bait=asked.bait, licence=asked.licence)
+            write_zip(connection, name, asked, about, path := Path(folder.name, "archive"))
     return FileResponse(path, headers=_download(f"{name}.{form}"), background=BackgroundTask(folder.cleanup))
 
 
@@ -108,7 +115,7 @@ def study(asked: Annotated[Filters, Query()], explorer: App) -> Response:
     try:
         from shoalwatch_explorer.study.report import study_report
 
-        with explorer.reading() as connection:
+        with explorer.reading_with(asked) as connection:
             gathered = gather(connection, asked)
         return Response(study_report(gathered), 200, _download("study.html"), "text/html")
     except ModuleNotFoundError as error:

@@ -16,7 +16,8 @@ from shoalwatch_agent.evaluation.labels import labelled_videos
 from shoalwatch_agent.evaluation.matching import pair
 from shoalwatch_agent.species.crops import crop_box, crop_padded
 from shoalwatch_agent.species.folders import read_pictures
-from shoalwatch_agent.video.files import VideoFile, find_videos
+from shoalwatch_agent.video.files import VideoFile
+from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import UNIDENTIFIED
 

@@ -1,10 +1,14 @@
 """The collector's configuration file."""
 
+from pathlib import Path
+
 from pydantic import Field, SecretStr, field_validator
 
-from shoalwatch_sync.config import Section
+from shoalwatch_sync.config import ConfigPath, Section
+from shoalwatch_sync.fleet.standing import STANDINGS_FILE
 from shoalwatch_sync.link import BrokerSettings
 from shoalwatch_sync.metrics import MetricsSettings
+from shoalwatch_sync.notifications.dispatcher import UNDELIVERED_S
 from shoalwatch_sync.notifications.targets import Target
 from shoalwatch_sync.protocol import COLLECTOR
 from shoalwatch_sync.records import Name
@@ -13,6 +17,8 @@ from shoalwatch_sync.records import Name
 class AlertSettings(Section):
     escalate_after_s: float = Field(900, ge=1)
     broker_silent_s: float = Field(300, ge=1)
+    cannot_store_s: float = Field(30, ge=1)
+    undelivered_s: float = Field(UNDELIVERED_S, ge=1)
     explorer_url: str | None = Field(None, pattern=r"^https?://[^\s@]+$")
 
 
@@ -32,6 +38,7 @@ class SwitchSettings(Section):
 
 class CollectorConfig(Section):
     share_as: Name | None = None
+    revoked: ConfigPath = Field(Path(STANDINGS_FILE), validate_default=True)
     broker: BrokerSettings
     alerts: AlertSettings = AlertSettings()
     notify: tuple[Target, ...] = ()

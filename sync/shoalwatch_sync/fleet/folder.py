@@ -15,11 +15,13 @@ from shoalwatch_sync.config import nearest
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.fleet.authority import Authority, as_pem, new_key
 from shoalwatch_sync.fleet.sealing import UpdateKeys, public_half, sealed
+from shoalwatch_sync.fleet.standing import STANDINGS, STANDINGS_FILE, Standing
 from shoalwatch_sync.link import is_loopback
 from shoalwatch_sync.orders import Order, Slot
 from shoalwatch_sync.protocol import COLLECTOR, down_topic, up_topic
 from shoalwatch_sync.records import NAME_PATTERN
 from shoalwatch_sync.replacing import replacing
+from shoalwatch_sync.saved_text import read_text
 
 _CENTRE_DAYS = 10 * 365
 _REGISTER = "fleet.json"
@@ -41,6 +43,8 @@ class _Register(BaseModel):
     collectors: dict[str, _Member] = {}
     """Beyond the first."""
     revoked: list[int] = []
+    standings: dict[str, Standing] = {}
+    """Of each name that has been revoked."""
 
 
 class Fleet:
@@ -107,6 +111,8 @@ class Fleet:
         out = self.folder / "devices" / name
         member = _Member(secret=secrets.token_hex(32), certificates=[self._equip(out, "device", name, days)])
         self._register.devices[name] = member
+        if name in self._register.standings:
+            self._set_standing(name, revoked=False)
         keys = UpdateKeys(signer=public_half(self._register.signing_key), secret=member.secret)
         _write(out / "updates.key", keys.model_dump_json().encode())
         if not (out / "agent.toml").exists():  # A replacement keeps its predecessor's settings.
@@ -118,7 +124,7 @@ class Fleet:
         self.check_name(name := f"{COLLECTOR}-{share_as}")
         self._register.collectors[name] = _Member(secret="", certificates=[])
         self._equip_collector(name, _CENTRE_DAYS)
-        settings = (self.folder / COLLECTOR / "collector.toml").read_text("utf-8-sig")
+        settings = read_text(self.folder / COLLECTOR / "collector.toml")
         settings = re.sub(r"(?m)^(# )?share_as *=.*\n", "", settings)
         _write(self.folder / name / "collector.toml", f'share_as = "{share_as}"\n{settings}'.encode())
         return self.folder / name
@@ -126,9 +132,14 @@ class Fleet:
     def revoke(self, name: str) -> None:
         certificates = (self._register.collectors.pop(name, None) or self.check_member(name)).certificates
         self._register.revoked += [x509.load_pem_x509_certificate(pem.encode()).serial_number for pem in certificates]
-        self._register.devices.pop(name, None)
+        if self._register.devices.pop(name, None):
+            self._set_standing(name, revoked=True)
         for file in ("device.key", "device.pem", "updates.key"):
             (self.folder / "devices" / name / file).unlink(missing_ok=True)
+
+    def _set_standing(self, name: str, revoked: bool) -> None:
+        last = max((standing.number for standing in self._register.standings.values()), default=0)
+        self._register.standings[name] = Standing(number=last + 1, revoked=revoked)
 
     def renew(self, name: str, days: int) -> bytes:
         """For the key that the device already has."""
@@ -182,6 +193,8 @@ class Fleet:
         for name in self.devices:
             rules += ["", f"user {name}", f"topic write {up_topic(name, '+')}", f"topic read {down_topic(name)}"]
         _write(self.folder / "broker/mosquitto.acl", "\n".join([*rules, ""]).encode())
+        for name in ("broker", COLLECTOR, *self._register.collectors):
+            _write(self.folder / name / STANDINGS_FILE, STANDINGS.dump_json(self._register.standings, indent=1))
         _write(self.folder / "broker/revoked.pem", as_pem(self._authority.revocation_list(self._register.revoked)))
 
 

@@ -1,88 +1,145 @@
 """The rows that derive from one clip: its counts by certainty and with verdicts, its events, and a tank's sums."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select, update
+from sqlalchemy.exc import NoResultFound
 
 from shoalwatch_sync.master import tables
-from shoalwatch_sync.master.rows import delete_rows
+from shoalwatch_sync.master.places import frame_step_s
+from shoalwatch_sync.master.rows import delete_rows, stored_record
+from shoalwatch_sync.master.verdicts import Review, review_of
 from shoalwatch_sync.protocol import compact_json
-from shoalwatch_sync.records import ALL_FISH, METRICS, UNIDENTIFIED, Clip, Sighting
+from shoalwatch_sync.records import (
+    ALL_FISH,
+    LIVE_TIME_SOURCES,
+    METRICS,
+    UNIDENTIFIED,
+    Clip,
+    Paths,
+    Sighting,
+    TrackPath,
+    part_id,
+)
 
-_NOTHING = {f"{name}{ending}": 0 for ending in tables.FLOORS.values() for name in ("max_n", "tracks", "fish_s")}
+SAME_START = timedelta(seconds=1)
 
 
 def recount(connection: Connection, device: str, clips: Sequence[Clip], stale: Collection[tuple[str, str]]) -> None:
-    """`stale` are the (clip, analysis) that already have rows. Only those can have verdicts."""
-    verdicts: defaultdict[tuple[str, str], dict[int, str | None]] = defaultdict(dict)
-    if stale:
-        query = select(tables.verdicts).filter_by(device=device)
-        for row in connection.execute(query.where(tables.verdicts.c.clip.in_({clip for clip, _ in stale}))):
-            verdicts[row.clip, row.analysis][row.track] = row.species
-    derived = tables.clip_counts, tables.clip_metrics, tables.clip_maps, tables.events
+    """`stale` are the (clip, analysis) that already have rows."""
+    derived = tables.clip_counts, tables.clip_metrics, tables.clip_maps, tables.events, tables.verdicts
     rows: dict[Any, list[dict[str, Any]]] = {table: [] for table in derived}
+    has_judgements = connection.execute(select(tables.judgements.c.id).filter_by(device=device).limit(1)).first()
     for clip in clips:
-        key, own = (
-            {"device": device, "clip": clip.id, "analysis": clip.analysis},
-            verdicts.get((clip.id, clip.analysis)),
-        )
-        rows[tables.clip_counts] += (key | row for row in (*counts_of(clip), *(counts_of(clip, own) if own else ())))
+        key = {"device": device, "clip": clip.id, "analysis": clip.analysis}
+        said = _judgements_about(connection, device, clip) if has_judgements else []
+        review = review_of(clip, paths_of(connection, device, clip), said) if said else Review([], {}, [])
+        rows[tables.verdicts] += (key | row for row in review.rows)
+        rows[tables.clip_counts] += (key | row for row in counts_of(clip))
+        if review.rows:
+            rows[tables.clip_counts] += (key | row for row in counts_of(clip, review))
         if clip.lower_bound or (clip.windows and clip.windows[-1].tank):
             rows[tables.clip_metrics] += (key | row for row in _metrics_of(clip))
             rows[tables.clip_maps] += (key | row for row in _maps_of(clip))
         if clip.behaviour:
             rows[tables.events] += (key | row for row in _events_of(clip))
-        if (clip.id, clip.analysis) in stale:
+        if review.rows or (clip.id, clip.analysis) in stale:
             mark = update(tables.clips).filter_by(device=device, id=clip.id, analysis=clip.analysis)
-            connection.execute(mark.values(reviewed=bool(own)))
+            connection.execute(mark.values(reviewed=bool(review.rows)))
     for table, new in rows.items():
         delete_rows(connection, table, [{"device": device, "clip": clip, "analysis": name} for clip, name in stale])
         if new:
             connection.execute(table.insert(), new)
 
 
+def source_start(clip: Clip) -> datetime | None:
+    """When a clip's file begins, as the master stores times, unless that is a guess."""
+    if clip.time_source in ("modified", *LIVE_TIME_SOURCES):
+        return None
+    return clip.start.replace(tzinfo=None) - timedelta(seconds=clip.offset_s)
+
+
+def paths_of(connection: Connection, device: str, clip: Clip) -> dict[int, TrackPath]:
+    try:
+        paths = stored_record(connection, device, Paths, part_id(clip.id, clip.analysis))
+    except NoResultFound:
+        return {}
+    return {path.track: path for path in paths.tracks}
+
+
+def _judgements_about(connection: Connection, device: str, clip: Clip) -> list[Any]:
+    """Those of its source. A file that was finished or encoded again is known by its camera and its start."""
+    own = select(tables.judgements).filter_by(device=device)
+    found = connection.execute(own.filter_by(source=clip.source)).all()
+    began = source_start(clip)
+    if began:
+        near = tables.judgements.c.source_start.between(began - SAME_START, began + SAME_START)
+        others = own.filter_by(camera=clip.camera).where(near, tables.judgements.c.source != clip.source)
+        found = [*found, *connection.execute(others.where(tables.judgements.c.analysis != clip.analysis))]
+    return list(found)
+
+
 def counted_as(seen: Sighting) -> str:
     return seen.species if seen.sure else UNIDENTIFIED
 
 
-def counts_of(clip: Clip, verdicts: Mapping[int, str | None] | None = None) -> Iterator[dict[str, Any]]:
-    """The device's own figures stand wherever they apply. The rest come from when each track was present.
+class _Member(NamedTuple):
+    """A fish that counts."""
 
-    A verdict gives a track its species, and makes it certain, or with None takes it out.
-    """
+    present: list[tuple[float, float]]
+    certainty: float
+    fish_s: float
+    is_judged: bool
+
+
+def _members(clip: Clip, review: Review | None) -> Iterator[tuple[str, _Member]]:
+    """Each with the name that it counts under. A verdict makes a fish certain."""
+    assert clip.all_fish
+    step_s = frame_step_s(clip)
+    lengths_s = [sum(last - first + step_s for first, last in seen.present) for seen in clip.sightings]
+    scale = clip.all_fish.mean_count * clip.observed_s / (sum(lengths_s) or 1)  # So that the parts make its whole.
+    names = review.names if review else {}
+    for seen, length_s in zip(clip.sightings, lengths_s, strict=True):
+        is_judged = seen.track in names
+        name = names[seen.track] if is_judged else counted_as(seen)
+        if name:
+            yield name, _Member(seen.present, 1.0 if is_judged else seen.certainty, length_s * scale, is_judged)
+    for name, stretches in review.missed if review else ():
+        present = [(round(first, 3), max(round(last - step_s, 3), round(first, 3))) for first, last in stretches]
+        yield name, _Member(present, 1.0, sum(last - first for first, last in stretches), True)
+
+
+def counts_of(clip: Clip, review: Review | None = None) -> Iterator[dict[str, Any]]:
+    """The device's own figures stand wherever they apply. The rest come from when each fish was present."""
     if not clip.all_fish:
         return
     own = {count.species: count for count in (*clip.species, clip.all_fish)}
-    step_s = clip.duration_s / max(clip.frames_analysed + clip.frames_dropped, 1)
-    lengths_s = [sum(last - first + step_s for first, last in seen.present) for seen in clip.sightings]
-    scale = clip.all_fish.mean_count * clip.observed_s / (sum(lengths_s) or 1)  # So that the parts make its whole.
-    groups: dict[str, list[tuple[Sighting, float, float]]] = {name: [] for name in ((ALL_FISH,) if verdicts else own)}
-    for seen, length_s in zip(clip.sightings, lengths_s, strict=True):
-        name, certainty = (
-            (verdicts[seen.track], 1.0) if verdicts and seen.track in verdicts else (counted_as(seen), seen.certainty)
-        )
-        for group in {name, ALL_FISH} if name else ():
-            groups.setdefault(group, []).append((seen, certainty, length_s * scale))
+    groups: dict[str, list[_Member]] = {name: [] for name in ([ALL_FISH] if review else own)}
+    for name, member in _members(clip, review):
+        for group in {name, ALL_FISH}:
+            groups.setdefault(group, []).append(member)
     for name, members in groups.items():
         count = own.get(name)
-        row: dict[str, Any] = _NOTHING | {
-            "reviewed": bool(verdicts),
+        row: dict[str, Any] = {
+            "reviewed": review is not None,
             "species": name,
             "rank": count.rank if count else None,
+            "judged": sum(member.is_judged for member in members),
         }
-        row |= {"max_n_at_s": None, "judged": sum(seen.track in verdicts for seen, _, _ in members) if verdicts else 0}
         for floor, ending in tables.FLOORS.items():
-            if not floor and count and not verdicts:
+            if not floor and count and not review:
+                max_n, at_s, tracks = count.max_n, count.max_n_at_s, count.tracks
                 fish_s = count.mean_count * clip.observed_s
-                row |= {"max_n": count.max_n, "max_n_at_s": count.max_n_at_s, "tracks": count.tracks, "fish_s": fish_s}
-            elif members := [member for member in members if member[1] >= floor / 100]:
-                most, at_s = most_at_once([stretch for seen, _, _ in members for stretch in seen.present])
-                row |= {f"max_n{ending}": most, f"tracks{ending}": len(members)} | (
-                    {} if floor else {"max_n_at_s": at_s}
-                )
-                row[f"fish_s{ending}"] = sum(length_s for _, _, length_s in members)
+            else:
+                certain = [member for member in members if member.certainty >= floor / 100]
+                max_n, at_s = most_at_once([stretch for member in certain for stretch in member.present])
+                tracks, fish_s = len(certain), sum(member.fish_s for member in certain)
+            row |= {f"max_n{ending}": max_n, f"tracks{ending}": tracks, f"fish_s{ending}": fish_s}
+            if not floor:
+                row["max_n_at_s"] = at_s
         yield row
 
 

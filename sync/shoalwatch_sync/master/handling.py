@@ -9,8 +9,9 @@ from sqlalchemy import Connection, Select, case, exists, func, select, update
 
 from shoalwatch_sync.config import nearest
 from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.master.database import utc_now
 from shoalwatch_sync.master.rows import note_change
-from shoalwatch_sync.master.tables import alerts, camera_orders, deployments, handling, notes
+from shoalwatch_sync.master.tables import alerts, camera_orders, deployments, handling, notes, notices
 
 ALERTS = (
     alerts.join(handling, (handling.c.device == alerts.c.device) & (handling.c.id == alerts.c.id))
@@ -21,9 +22,20 @@ LONGEST_SHELF = timedelta(days=7)
 CENTRE = "centre"
 """In place of an epoch, for alerts that the collector raises."""
 ENDED = func.coalesce(alerts.c.cleared, handling.c.orphaned)
+_PLACED_BEFORE_IT_WORSENED = handling.c.worsened.is_not(None) & (
+    camera_orders.c.shelved.is_(None) | (camera_orders.c.shelved < handling.c.worsened)
+)
 SHELVED_UNTIL = case(
+    (_PLACED_BEFORE_IT_WORSENED, handling.c.shelved_until),
     (camera_orders.c.shelved_until > handling.c.shelved_until, camera_orders.c.shelved_until),
     else_=func.coalesce(handling.c.shelved_until, camera_orders.c.shelved_until),
+)
+"""An alert's own shelf or its camera's. An alert that has got worse is no longer the one that was shelved."""
+_UNDELIVERED = (
+    select(func.count(notices.c.target.distinct()))
+    .where(notices.c.reference == handling.c.reference, notices.c.sent_s.is_(None))
+    .where((notices.c.failures > 0) | notices.c.reported)
+    .scalar_subquery()
 )
 
 
@@ -43,23 +55,38 @@ def alert_list(now: datetime) -> Select[*tuple[Any, ...]]:
         *handling.c["acknowledged", "acknowledged_by"],
         *(SHELVED_UNTIL.label("shelved_until"), deployments.c.timezone),
         *alerts.c["id", "time_in_doubt", "simulated"],
+        _UNDELIVERED.label("undelivered"),
     )
     return select(*columns).select_from(ALERTS).order_by(alerts.c.raised, alerts.c.device, alerts.c.id)
 
 
 def note_arrivals(connection: Connection, device: str, epoch: str, references: dict[str, str]) -> None:
     """Start handling the alerts with these ids and references, or look at them again."""
-    own = handling.c.device == device
-    if references:
-        known = set(connection.execute(select(handling.c.id).where(own, handling.c.id.in_(references))).scalars())
-        connection.execute(
-            update(handling).where(own, handling.c.id.in_(known)).values(epoch=epoch, orphaned=None, settled=False)
-        )
-        new = [{"id": name, "reference": references[name]} for name in references.keys() - known]
-        if new:
-            connection.execute(
-                handling.insert().values(device=device, epoch=epoch, escalated=False, settled=False), new
-            )
+    if not references:
+        return
+    own = handling.c.device == device, handling.c.id.in_(references)
+    was_critical = dict(connection.execute(select(handling.c.id, handling.c.critical).where(*own)).all())
+    connection.execute(update(handling).where(*own).values(epoch=epoch, orphaned=None, settled=False))
+    stored = select(alerts.c.id).filter_by(device=device, severity="critical").where(alerts.c.id.in_(references))
+    critical = set(connection.execute(stored).scalars())
+    new = [
+        {"id": name, "reference": references[name], "critical": name in critical}
+        for name in references.keys() - was_critical.keys()
+    ]
+    if new:
+        connection.execute(handling.insert().values(device=device, epoch=epoch, escalated=False, settled=False), new)
+    for name in critical:
+        if not was_critical.get(name, True):
+            _start_afresh(connection, {"device": device, "id": name})
+
+
+def _start_afresh(connection: Connection, key: dict[str, str]) -> None:
+    """What staff said of a warning is no answer to the critical alert that it has become."""
+    now = utc_now()
+    forgotten = dict.fromkeys(("told", "acknowledged", "acknowledged_by", "shelved_until", "shelved_by"))
+    changes = forgotten | {"critical": True, "worsened": now, "escalated": False}
+    connection.execute(update(handling).filter_by(**key).values(changes))
+    _note(connection, key, "found it worse", "and made it critical", key["device"], now)
 
 
 def close_orphans(connection: Connection, device: str, epoch: str, held: Sequence[str] | None, now: datetime) -> None:
@@ -89,7 +116,7 @@ def acknowledge(connection: Connection, reference: str, by: str, now: datetime) 
 def shelve(connection: Connection, what: str, until: datetime, by: str, now: datetime) -> None:
     """Silence one alert, or every alert of a `device/camera`, including those still to come."""
     if "/" in what:
-        _order(connection, what, shelved_until=until, ordered_by=by)
+        _order(connection, what, shelved=now, shelved_until=until, ordered_by=by)
     else:
         key = _alert_key(connection, what)
         connection.execute(update(handling).filter_by(**key).values(shelved_until=until, shelved_by=by))

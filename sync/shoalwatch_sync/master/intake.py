@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 _KINDS = {kind.model_fields["kind"].default for kind in get_args(Record)}
 _KEPT_BYTES, _KEPT_COUNT = 64_000, 1000  # Of what is set aside from one device, which keeps its own copy.
+_MOST_ANSWERED, _MOST_REASONS = 700, 5
+"""So that an acknowledgement fits the broker's 64 kB. A record that is not answered is sent again."""
 
 
 @dataclass
@@ -85,7 +87,7 @@ def receive(master: Engine, device: str, batch: Batch) -> tuple[Ack, list[Record
             raise MessageError("this device has been revoked")
         if batch.epoch and not replay:
             intake = _Intake(connection, device, batch.epoch)
-            reasons = {number: intake.take(entry) for number, entry in batch.records}
+            reasons = {number: intake.take(entry) for number, entry in batch.records[:_MOST_ANSWERED]}
             merged, mark = intake.merge(), mark + bool(batch.records)
             beat = batch.heartbeats[0] if batch.heartbeats else None
             if beat is None or not beat.backlog:  # Else an alert's end may still be on its way.
@@ -99,10 +101,15 @@ def receive(master: Engine, device: str, batch: Batch) -> tuple[Ack, list[Record
             mark=mark,
             replay=replay,
             stored=to_ranges(number for number, reason in reasons.items() if not reason),
-            set_aside=[(number, reason) for number, reason in reasons.items() if reason],
+            set_aside=_briefly([(number, reason) for number, reason in reasons.items() if reason]),
             accepted_normals=accepted_normals(connection, device),
         )
     return ack, merged
+
+
+def _briefly(refusals: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """The master keeps every reason."""
+    return refusals[:_MOST_REASONS] + [(number, "refused") for number, _ in refusals[_MOST_REASONS:]]
 
 
 def merge_kept(master: Engine) -> None:

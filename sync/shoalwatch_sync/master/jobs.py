@@ -10,7 +10,7 @@ from shoalwatch_sync.master.database import utc_now
 from shoalwatch_sync.master.merge import merge
 from shoalwatch_sync.master.rows import replace_rows, stored_record
 from shoalwatch_sync.master.tables import analyses, clips, jobs
-from shoalwatch_sync.records import Analysis, Clip, Deployment
+from shoalwatch_sync.records import Analysis, Clip, Deployment, Paths
 
 State = Literal["waiting", "running", "done", "failed"]
 _ARCHIVE = "archive"
@@ -34,9 +34,15 @@ def mark(connection: Connection, analysis: Analysis, path: str, state: State, **
 
 
 def store(
-    connection: Connection, device: str | None, analysis: Analysis, deployment: Deployment, made: Sequence[Clip]
+    connection: Connection,
+    device: str | None,
+    analysis: Analysis,
+    deployment: Deployment,
+    results: Sequence[Clip | Paths],
 ) -> str:
     """Gives the device. Footage that the master knows keeps its camera and its time, or it would be counted twice."""
+    made = [record for record in results if isinstance(record, Clip)]
+    paths = [record for record in results if isinstance(record, Paths)]
     known = select(clips).where(clips.c.source.in_({clip.source for clip in made}))
     known = known.where(clips.c.device == device if device else clips.c.device.in_(select(analyses.c.device)))
     if earlier := connection.execute(known.order_by(clips.c.device, clips.c.current.desc()).limit(1)).first():
@@ -47,7 +53,7 @@ def store(
             made = [_placed(clip, before) for clip in made]
     device = device or _ARCHIVE
     _put_into_use(connection, device, analysis)
-    merge(connection, device, [*[deployment] * any(clip.deployment == deployment.id for clip in made), *made])
+    merge(connection, device, [*[deployment] * any(clip.deployment == deployment.id for clip in made), *made, *paths])
     return device
 
 

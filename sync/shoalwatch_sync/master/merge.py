@@ -1,7 +1,7 @@
 """Merging records, with the same result for any order of arrival and any repeats."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -11,14 +11,15 @@ from sqlalchemy import Connection, Table, select
 from shoalwatch_sync.master import tables
 from shoalwatch_sync.master.clip_summaries import recount
 from shoalwatch_sync.master.precedence import PLACE_OF_CLIP, contested_by, rivals_of, settle
-from shoalwatch_sync.master.rows import next_change, note_change, replace_rows
+from shoalwatch_sync.master.rows import next_change, note_change, replace_rows, stored_record
 from shoalwatch_sync.master.summaries import refresh_hours
 from shoalwatch_sync.protocol import compact_json
-from shoalwatch_sync.records import Analysis, Clip, Record, content_hash, identity
+from shoalwatch_sync.records import Analysis, Clip, Paths, Record, content_hash, identity
 
 _PROJECTIONS = {
     **{"deployment": tables.deployments, "analysis": tables.analyses, "alert": tables.alerts, "clip": tables.clips},
     **{"outage": tables.outages, "thumbnail": tables.thumbnails, "loss": tables.losses, "report": tables.reports},
+    "skipped": tables.skipped,
 }
 
 
@@ -53,7 +54,25 @@ def merge(connection: Connection, device: str, records: Sequence[Record]) -> lis
     settled = settle(connection, device, {(row.id, row.analysis) for row in unsettled})
     note_change(connection, device, [f"clip/{row.id}/{row.analysis}" for row in settled], change)
     refresh_hours(connection, device, {(row.camera, row.hour) for row in (*replaced, *added, *settled)}, change)
+    late_paths = {(record.clip, record.analysis) for record in winners if isinstance(record, Paths)} - keys
+    if late_paths:
+        judged = select(*tables.clips.c["id", "analysis"]).filter_by(device=device, reviewed=True)
+        judged = judged.where(tables.clips.c.id.in_({name for name, _ in late_paths}))
+        count_again(connection, device, [tuple(row) for row in connection.execute(judged)])
     return winners
+
+
+def count_again(connection: Connection, device: str, keys: Collection[tuple[str, str]]) -> None:
+    """For the (clip, analysis) whose judgements or paths have changed."""
+    if not keys:
+        return
+    clips = [stored_record(connection, device, Clip, *key) for key in keys]
+    recount(connection, device, clips, set(keys))
+    change = next_change(connection)
+    note_change(connection, device, [identity(clip) for clip in clips], change)
+    places = select(*tables.clips.c["camera", "hour"]).filter_by(device=device)
+    hours = connection.execute(places.where(tables.clips.c.id.in_({name for name, _ in keys})))
+    refresh_hours(connection, device, {(row.camera, row.hour) for row in hours}, change)
 
 
 def _winners(connection: Connection, device: str, records: Sequence[Record]) -> dict[str, tuple[Record, str]]:

@@ -65,7 +65,9 @@ def _within(table: Table) -> tuple[ColumnElement[bool], ...]:
 
 @cache
 def _statements() -> list[Executable]:
-    group = clips.c["device", "camera", "hour", "analysis", "view", "simulated", "current"]
+    group = clips.c[
+        "device", "camera", "hour", "analysis", "view", "simulated", "current", "time_in_doubt", "deployment"
+    ]
     figures = [
         (func.max if name == "max_n" else func.sum)(clip_counts.c[name + ending])
         for ending in tables.FLOORS.values()

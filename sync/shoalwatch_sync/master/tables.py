@@ -1,4 +1,4 @@
-"""The master's tables. `records` is the truth; every table from `deployments` on can be derived from it and `verdicts`.
+"""The master's tables. Every one from `deployments` on can be derived from `records` and `judgements`.
 
 Times are UTC; an `hour` is the moment at which an hour of the site's clock began.
 A change here needs a migration, which a test checks.
@@ -23,6 +23,7 @@ from sqlalchemy import (
 )
 
 metadata = MetaData()
+NO_TRACK = -1
 FLOORS = {0: "", 70: "_70", 90: "_90"}
 """The least certainty in percent, and the ending of its columns' names."""
 
@@ -35,12 +36,17 @@ def _required(kind: Any, *names: str) -> list[Column[Any]]:
     return [Column(name, kind, nullable=False) for name in names]
 
 
+def _flag(name: str) -> Column[Any]:
+    return Column(name, Boolean, nullable=False, server_default=false())
+
+
 def _hour_key() -> list[Column[Any]]:
     return [
         *_keys("device", "camera"),
         Column("hour", DateTime, primary_key=True),
         *_keys("analysis", "view"),
-        *(Column(name, Boolean, primary_key=True) for name in ("simulated", "current")),
+        *(Column(name, Boolean, primary_key=True) for name in ("simulated", "current", "time_in_doubt")),
+        *_keys("deployment"),
     ]
 
 
@@ -96,7 +102,8 @@ handling = Table(
     metadata,
     *_keys("device", "id"),
     *_required(Text, "reference", "epoch"),
-    *(Column(name, DateTime) for name in ("told", "acknowledged", "shelved_until", "orphaned")),
+    *(Column(name, DateTime) for name in ("told", "acknowledged", "shelved_until", "orphaned", "worsened")),
+    _flag("critical"),  # As it was when last heard of.
     *(Column(name, Text) for name in ("acknowledged_by", "shelved_by")),
     *_required(Boolean, "escalated", "settled"),  # Settled: over, with nothing left to tell.
     Index("handling_by_reference", "reference"),
@@ -112,6 +119,15 @@ notices = Table(  # Notifications, as they wait and once they are sent.
     *_required(Double, "happened_s", "leased_until_s"),
     Column("snapshot", LargeBinary),
     Column("sent_s", Double),
+    Column("reference", Text, nullable=False, server_default=""),  # Of its alert.
+    Column("link", Text),
+    Column("target_name", Text, nullable=False, server_default="earlier target"),
+    Column("queued_s", Double, nullable=False, server_default="0"),
+    Column("failures", Integer, nullable=False, server_default="0"),
+    _flag("sending"),
+    _flag("reported"),
+    Index("notices_by_reference", "reference"),
+    Index("notices_unsent", "sent_s", "number"),
     Index("notices_by_sending", "target", "sent_s"),
     Index("notices_by_number", "number"),
 )
@@ -132,17 +148,20 @@ notes = Table(  # What staff did or said about an alert.
     *_required(Text, "by", "action", "text"),
 )
 
-verdicts = Table(  # A person's answer, beside the machine's.
-    "verdicts",
+judgements = Table(  # What a person has said of a place in the footage. No analysis changes it.
+    "judgements",
     metadata,
-    *_keys("device", "clip", "analysis"),
-    Column("track", Integer, primary_key=True),
-    *_required(Text, "machine_species", "verdict", "by"),
-    *_required(Boolean, "machine_sure"),
-    Column("species", Text),  # Null if it is no fish.
+    *_keys("id"),
+    *_required(Text, "device", "camera", "source", "by"),
     *_required(DateTime, "at"),
+    Column("species", Text),  # Null if it is no fish.
+    Column("source_start", DateTime),  # Null if that is only a guess.
+    *_required(Text, "place"),  # A `Place`, as JSON.
+    *_required(Text, "clip", "analysis"),  # With `track`: whose crop the person was shown.
+    *_required(Integer, "track"),
+    Index("judgements_by_source", "device", "source"),
+    Index("judgements_by_start", "device", "camera", "source_start"),
 )
-
 accounts = Table("accounts", metadata, *_keys("name"), *_required(Text, "role", "password_hash"))
 
 tokens = Table(  # Of browsers that have signed in, which expire, and of programs.
@@ -153,7 +172,7 @@ camera_orders = Table(
     "camera_orders",
     metadata,
     *_keys("device", "camera"),
-    *(Column(name, DateTime) for name in ("shelved_until", "normal_accepted")),
+    *(Column(name, DateTime) for name in ("shelved_until", "normal_accepted", "shelved")),
     *(Column(name, Text) for name in ("normal_token", "ordered_by")),
 )
 
@@ -224,7 +243,7 @@ clips = Table(
     *_required(Boolean, "current"),  # It is the one that counts.
     *_required(Boolean, "reviewed"),  # Some of its tracks have verdicts.
     Column("behaviour", Text),  # Which was looked for, if any.
-    Column("lower_bound", Boolean, nullable=False, server_default=false()),
+    _flag("lower_bound"),
     Column("night_s", Double, nullable=False, server_default="0"),  # In the camera's night mode.
     Index("clips_by_behaviour", "behaviour", "simulated", sqlite_where=text("behaviour IS NOT NULL")),
     Index("clips_by_start", "device", "camera", "start"),
@@ -246,6 +265,22 @@ clip_counts = Table(
     sqlite_with_rowid=False,
 )
 
+verdicts = Table(  # Which of one analysis's tracks each judgement is about.
+    "verdicts",
+    metadata,
+    *_keys("device", "clip", "analysis"),
+    Column("track", Integer, primary_key=True),  # NO_TRACK if this analysis did not find the fish.
+    *_keys("judgement"),
+    *_required(Text, "verdict"),
+    Column("machine_species", Text),
+    Column("machine_sure", Boolean),
+    Column("species", Text),  # Null if it is no fish.
+    *_required(Text, "by"),
+    *_required(DateTime, "at"),
+    *_required(Boolean, "disputed"),  # Someone else has said otherwise of the same fish.
+    *_required(Boolean, "applied"),  # The counts follow it. A fish has one such row at most.
+    Index("verdicts_by_judgement", "judgement"),
+)
 events = Table(
     "events",
     metadata,
@@ -355,5 +390,13 @@ losses = Table(
     *(Column(name, DateTime) for name in ("start", "end")),
 )
 
+skipped = Table(
+    "skipped",
+    metadata,
+    *_keys("device", "id"),
+    *_required(Text, "camera", "deployment", "file", "reason"),
+    *_required(DateTime, "noticed"),
+    *_required(Boolean, "partly", "mended", "simulated"),
+)
 reports = Table("reports", metadata, *_keys("device", "id"), *_required(Text, "state", "detail"))
 """A report has the id of its order."""

@@ -1,43 +1,48 @@
-"""Which waiting notices make the next message, and sending it. The device and the centre have their own queues."""
+"""Which of a target's waiting notices go now, and which of them go together."""
 
-import logging
-import time
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from shoalwatch_sync.notifications.targets import Target
-from shoalwatch_sync.notifications.wording import Notice, digest, with_age
-
-log = logging.getLogger(__name__)
+from shoalwatch_sync.notifications.queue import Waiting
 
 FLOOD_S = 600.0
-REMEMBERED = 20_000
-"""Sent notices. A count, which no jump of the clock can cut short."""
-_FLOOD_COUNT, _LONGEST_RETRY_S = 5, 120.0
+FLOOD_COUNT = 5
+"""After this many messages within `FLOOD_S`, warnings are held for a digest."""
+_MOST_SINGLE_WARNINGS = 2
 
 
-def next_message(waiting: list[Notice], recent_messages: int) -> list[Notice]:
-    """Critical ones never wait, and never share a message with a flood."""
-    if critical := [notice for notice in waiting if notice.kind == "critical"]:
-        return critical if len(critical) > _FLOOD_COUNT else critical[:1]
-    if recent_messages >= _FLOOD_COUNT:
-        return []
-    return waiting if len(waiting) > 2 else waiting[:1]
+class Bundle(NamedTuple):
+    """What one thread sends: the news of one alert in order, or a digest."""
+
+    entries: list[Waiting]
+    is_digest: bool
 
 
-class Courier:
-    def __init__(self, target: Target) -> None:
-        self.target = target
-        self.pause_s = 0.0
-        """How long to wait before trying again, or zero if the last message was taken."""
+def due_bundles(waiting: Sequence[Waiting], recent_messages: int, now_s: float) -> list[Bundle]:
+    """Critical alerts are never held, and never share a message with a flood of warnings."""
+    on_their_way = {entry.notice.reference for entry in waiting if entry.sending and entry.is_leased(now_s)}
+    by_alert: defaultdict[str, list[Waiting]] = defaultdict(list)
+    for entry in waiting:
+        if not (entry.sending and entry.is_leased(now_s)):
+            by_alert[entry.notice.reference].append(entry)
 
-    def send(self, notices: Sequence[Notice]) -> bool:
-        notice = notices[0] if len(notices) == 1 else digest(notices, time.time())
-        try:
-            taken = self.target.send(notice.title, with_age(notice, time.time()), notice.kind, notice.snapshot)
-        except Exception as error:  # From any of Apprise's many services. Its text could hold the URL.
-            log.error("Notifications: %s", type(error).__name__)
-            taken = False
-        if not taken and not self.pause_s:
-            log.warning("The %s did not take a notification; trying again until it does", self.target.shown)
-        self.pause_s = 0.0 if taken else min(max(2 * self.pause_s, 1), _LONGEST_RETRY_S)
-        return taken
+    def is_due(news: list[Waiting]) -> bool:
+        return any(not entry.is_leased(now_s) for entry in news)
+
+    critical, milder = [], []
+    for reference, news in by_alert.items():
+        if any(entry.notice.kind == "critical" for entry in news):
+            critical.append(news)
+        elif reference not in on_their_way:
+            milder.append(news)
+    bundles = _bundled([news for news in critical if is_due(news)], FLOOD_COUNT)
+    if recent_messages < FLOOD_COUNT and any(map(is_due, milder)):
+        bundles += _bundled(milder, _MOST_SINGLE_WARNINGS)
+    return bundles
+
+
+def _bundled(alerts: list[list[Waiting]], most_singly: int) -> list[Bundle]:
+    if len(alerts) > most_singly:
+        return [Bundle([entry for news in alerts for entry in news], is_digest=True)]
+    return [Bundle(news, is_digest=False) for news in alerts]

@@ -13,7 +13,7 @@ from shoalwatch_sync.outbox.schema import NEWEST, Priority, from_entries, migrat
 from shoalwatch_sync.protocol import Ack, as_entries, compact_json
 from shoalwatch_sync.records import Alert, Analysis, Clip, Outage, Record, Timed, content_hash, identity
 
-_PRIORITIES = {"alert": Priority.ALERT, "clip": Priority.CLIP, "thumbnail": Priority.THUMBNAIL}
+_PRIORITIES = {"alert": Priority.ALERT, "clip": Priority.CLIP, "paths": Priority.CLIP, "thumbnail": Priority.THUMBNAIL}
 
 
 class Outbox:
@@ -142,14 +142,20 @@ class Outbox:
         with self.db.atomic():
             query = "DELETE FROM outbox WHERE acknowledged_s < ? AND NOT lasting RETURNING identity"
             gone = self.db.execute(query, [self.running_s - kept_s]).fetchall()
-            # Files can be analysed again, and their clips and alerts must then outrank what the master has.
-            final = [row for row in gone if not row[0].startswith(("clip/", "alert/"))]
+            # These can be revised at any time, and must then outrank what the master has.
+            final = [row for row in gone if not row[0].startswith(("clip/", "alert/", "paths/", "skipped/", "report/"))]
             self.db.conn.executemany("DELETE FROM versions WHERE identity = ?", final)
             self._remember("running_s", self.running_s)
 
     def open_episodes(self) -> list[Alert | Outage]:
+        return [record for record in self._lasting() if isinstance(record, Alert | Outage)]
+
+    def analyses(self) -> list[Analysis]:
+        return [record for record in self._lasting() if isinstance(record, Analysis)]
+
+    def _lasting(self) -> list[Record]:
         keys = self.db.execute("SELECT DISTINCT identity FROM outbox WHERE lasting").fetchall()
-        return [record for record in stored(self.db, (key for (key,) in keys)) if isinstance(record, Alert | Outage)]
+        return stored(self.db, (key for (key,) in keys))
 
     def open_alerts(self) -> list[Alert]:
         return [episode for episode in self.open_episodes() if isinstance(episode, Alert)]
@@ -170,7 +176,11 @@ class Outbox:
         return found
 
     def _remember(self, key: str, value: Any) -> None:
-        self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", [key, compact_json(value)])
+        """None forgets it."""
+        if value is None:
+            self.db.execute("DELETE FROM meta WHERE key = ?", [key])
+        else:
+            self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", [key, compact_json(value)])
 
 
 def _clock_key(boot: str, offset_s: float) -> str:

@@ -24,7 +24,10 @@ def unused_bytes(outbox: Outbox) -> int:
 
 def make_room(outbox: Outbox, wanted_bytes: int, unsent_too: bool) -> list[Loss]:
     """Give up the least precious rows, oldest first, until that much of the file is unused. Losses are queued."""
-    for condition in (f"priority = {Priority.THUMBNAIL:d}", "acknowledged_s IS NOT NULL AND NOT lasting"):
+    conditions = [f"priority = {Priority.THUMBNAIL:d}", "acknowledged_s IS NOT NULL AND NOT lasting"]
+    if unsent_too:
+        conditions.append("identity GLOB 'paths/*'")
+    for condition in conditions:
         query = f"DELETE FROM outbox WHERE seq IN (SELECT seq FROM outbox WHERE {condition} LIMIT {_AT_ONCE})"
         while unused_bytes(outbox) < wanted_bytes and outbox.db.execute(query).rowcount:
             pass

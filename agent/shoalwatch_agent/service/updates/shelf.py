@@ -5,7 +5,8 @@ import io
 import logging
 import shutil
 import zipfile
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from itertools import combinations
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,8 +15,9 @@ from pydantic import BaseModel, ValidationError
 from shoalwatch_agent.service.config import AgentConfig, SourcedCamera
 from shoalwatch_models.bundle import LARGEST_BYTES, MANIFEST, MODEL, DetectorManifest, read_manifest
 from shoalwatch_sync.config import read_config
+from shoalwatch_sync.credentials import redacted
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.orders import Slot
+from shoalwatch_sync.orders import WITHDRAWN, Slot
 from shoalwatch_sync.records import Report, UpdateState
 from shoalwatch_sync.replacing import replacing, replacing_text
 
@@ -28,7 +30,8 @@ class Trial(BaseModel):
     version: int
     stage: Literal["comparing", "ready", "running"]
     """A model is first compared with the old one. Then any update runs for a while in the old one's place."""
-    cameras_up: int = 0
+    worked: list[str] = []
+    """The cameras that must give frames under it."""
 
 
 class _State(BaseModel):
@@ -37,6 +40,10 @@ class _State(BaseModel):
     in_use: dict[Slot, int] = {}
     replaced: dict[Slot, str] = {}
     """A hash of the device's own file when it was replaced. If someone on site changes that, it counts again."""
+    orders: dict[Slot, str] = {}
+    """Of those in use."""
+    withheld: dict[Slot, str] = {}
+    """Why one of those was left out at the latest start. It is kept, and tried again at the next."""
     trial: Trial | None = None
     unsent: list[Report] = []
 
@@ -47,19 +54,66 @@ class Shelf:
     def __init__(self, own_file: Path) -> None:
         self._own_file, self.own = own_file, read_config(own_file, AgentConfig)
         self.folder, self.state = self.own.device.data_dir / "updates", _State()
-        with suppress(FileNotFoundError, ValidationError):
+        self.failure: str | None = None
+        """Of reading or saving the state, until the agent has told of it."""
+        try:
             self.state = _State.model_validate_json((self.folder / "state.json").read_bytes())
+        except FileNotFoundError:
+            pass
+        except ValidationError:
+            self.failure = "The state of updates was damaged, so the device runs its own files until they come again."
         self._own_hashes = {"config": _hash(own_file), "certificate": _hash(self.own.uplink.certificate)}
-        for slot, replaced in self.state.replaced.items():
-            if replaced != self._own_hashes[slot] and slot in self.state.in_use:
-                del self.state.in_use[slot]
-                log.warning("The device's own %s has changed, and is used in place of the one from the centre", slot)
+
+    @property
+    def in_use(self) -> dict[Slot, int]:
+        return {slot: version for slot, version in self.state.in_use.items() if slot not in self.state.withheld}
+
+    @property
+    def _overridden(self) -> set[Slot]:
+        """Someone on site has changed the device's own file since, to something other than the update."""
+        return {
+            slot
+            for slot, version in self.state.in_use.items()
+            if slot in self.state.replaced
+            and self._own_hashes[slot] not in (self.state.replaced[slot], _hash(self.path(slot, version)))
+        }
 
     def path(self, slot: Slot, version: int) -> Path:
         return self.folder / f"{slot}-{version}"
 
-    def config(self, trial: Trial | None = None) -> AgentConfig:
-        versions = self.state.in_use | ({trial.slot: trial.version} if trial else {})
+    def sets_to_leave_out(self) -> Iterator[Collection[Slot | Literal["trial"]]]:
+        """Of updates, for a start. The smallest sets come first, and the newest updates within them."""
+        newest_first = sorted(self.state.in_use.keys() - self._overridden, key=lambda slot: -self.state.in_use[slot])
+        suspects: list[Slot | Literal["trial"]] = ["trial", *newest_first] if self.state.trial else [*newest_first]
+        for size in range(len(suspects) + 1):
+            yield from combinations(suspects, size)
+
+    def start_without(self, left_out: Collection[Slot | Literal["trial"]], why: str) -> None:
+        """Report what is now withheld, and what is back in use."""
+        if "trial" in left_out and self.state.trial:
+            self.conclude("rolled-back", why)
+        withheld: dict[Slot, str] = {slot: why for slot in left_out if slot != "trial"}
+        withheld |= {slot: f"the device's own {slot} has been changed, and is used" for slot in self._overridden}
+        before, self.state.withheld = self.state.withheld, withheld
+        for slot, version in self.state.in_use.items():
+            if withheld.get(slot) != before.get(slot):
+                order = self.state.orders.get(slot) or self.state.seen[slot][1]
+                state: UpdateState = "rolled-back" if slot in withheld else "applied"
+                self.report(
+                    f"{order}{WITHDRAWN}", state, f"{slot} version {version}: {withheld.get(slot, 'in use again')}"
+                )
+
+    def set_stage(self, stage: Literal["ready", "running"]) -> None:
+        if self.state.trial and self.state.trial.stage != stage:
+            self.state.trial.stage = stage
+            self.save()
+
+    def config(self, trial: Trial | None = None, left_out: Collection[str] | None = None) -> AgentConfig:
+        """Unless told otherwise, it leaves out what was withheld at the latest start."""
+        absent = {*(self.state.withheld if left_out is None else left_out), *self._overridden}
+        versions = {slot: version for slot, version in self.state.in_use.items() if slot not in absent}
+        if trial and "trial" not in absent:
+            versions[trial.slot] = trial.version
         paths = {slot: self.path(slot, version) for slot, version in versions.items()}
         config = self.own
         if "config" in paths:
@@ -87,6 +141,8 @@ class Shelf:
         assert trial
         if state == "applied":
             self.state.in_use[trial.slot] = trial.version
+            self.state.orders[trial.slot] = trial.order
+            self.state.withheld.pop(trial.slot, None)
             if trial.slot in self._own_hashes:
                 self.state.replaced[trial.slot] = self._own_hashes[trial.slot]
         self.report(trial.order, state, f"{trial.slot} version {trial.version}: {detail}")
@@ -94,19 +150,9 @@ class Shelf:
         for path in set(self.folder.glob(f"{trial.slot}-*")) - kept:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
-    def go_back(self, why: str) -> bool:
-        """Give up the trial, or else an update that no longer loads. False if the device's own files are at fault."""
-        if not self.state.trial and self.state.in_use:
-            slot = max(self.state.in_use, key=self.state.in_use.__getitem__)
-            order, version = f"{self.state.seen[slot][1]}-withdrawn", self.state.in_use.pop(slot)
-            self.state.trial = Trial(order=order, slot=slot, version=version, stage="running")
-        if went_back := bool(self.state.trial):
-            self.conclude("rolled-back", why)
-        return went_back
-
     def report(self, order: str, state: UpdateState, detail: str) -> None:
         log.log(logging.INFO if state in ("trying", "applied") else logging.ERROR, "Update %s: %s", state, detail)
-        detail = "".join(filter(str.isprintable, detail))[:1000]
+        detail = redacted("".join(filter(str.isprintable, detail)))[:1000]
         self.state.unsent.append(Report(id=order, complete=state != "trying", state=state, detail=detail))
         self.save()
 
@@ -115,7 +161,7 @@ class Shelf:
             with replacing_text(self.folder / "state.json") as file:
                 file.write(self.state.model_dump_json(by_alias=True))
         except OSError as error:  # The next start then sees a trial that never ended, and goes back.
-            log.error("The state of updates could not be saved (%s)", error.strerror)
+            self.failure = f"The state of updates could not be saved ({error.strerror})."
 
 
 def _with_models(camera: SourcedCamera, paths: dict[Slot, Path]) -> SourcedCamera:

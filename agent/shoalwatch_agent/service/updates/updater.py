@@ -22,12 +22,16 @@ from shoalwatch_sync.uplink import Uplink
 class Updater:
     """Takes one update at a time. The agent starts afresh whenever `wants_restart` is set."""
 
-    def __init__(self, shelf: Shelf, config: AgentConfig) -> None:
+    def __init__(self, shelf: Shelf, config: AgentConfig, before: AgentConfig) -> None:
+        """`before` is the configuration without any update that is on trial."""
         self.shelf, self.wants_restart = shelf, False
-        self._config, self._settings = config, shelf.config().updates  # An update cannot shorten its own trial.
+        self._config = config
+        self._before = before
+        self._settings = before.updates  # An update cannot shorten its own trial.
         self._keys = UpdateKeys.read(config.updates.key) if config.updates.key else None
         self._waiting: dict[Slot, tuple[str, Update]] = {}
         self._comparison: Comparison | None = None
+        self._probed: set[str] = set()
         self._since_s, self._probe_due = time.monotonic(), Every(min(self._settings.trial_s / 5, 20))
 
     @property
@@ -103,23 +107,37 @@ class Updater:
                 self.shelf.conclude("rolled-back", objection)
                 return
             self.shelf.report(trial.order, "trying", f"{trial.slot} version {trial.version}: {comparison.summary}")
-        trial.stage, trial.cameras_up = "ready", sum(post.status.state not in ("starting", "down") for post in posts)
+        trial.stage = "ready"
+        trial.worked = [post.id for post in posts if post.works]
         self.shelf.save()
         self.wants_restart = True
+
+    def _why_down(self, post: Post) -> str | None:
+        """A camera with a new address is tried even outside its recording hours."""
+        status = post.status
+        if status.state != "off-hours":
+            return status.doing if status.state in ("starting", "down") else None
+        if post.id not in self._probed:
+            self._probed.add(post.id)
+            status.probe_wanted = all(camera.source != post.work.source for camera in self._before.cameras)
+        return (status.probe_failure or "it has not answered") if status.probe_wanted else None
 
     def _judge(self, trial: Trial, posts: Sequence[Post], uplink: Uplink) -> None:
         if self._probe_due():
             uplink.beat_now()
         now_s, trial_s = time.monotonic(), self._settings.trial_s
-        down = [post for post in posts if post.status.state in ("starting", "down")]
+        down = {post.id: why for post in posts if (why := self._why_down(post))}
+        lost = [camera for camera in trial.worked if camera in down]
+        if len(posts) - len(down) < min(len(trial.worked), len(posts)):  # One that worked may have been renamed.
+            lost += down
         if any(post.worker.restarts for post in posts):
             objection = "a camera's worker failed under it"
         elif now_s - self._since_s < trial_s:
             return
         elif now_s - uplink.answered_s > max(trial_s / 2, 3):
             objection = f"the link was lost under it: {uplink.link.complaint or 'the collector did not answer'}"
-        elif len(posts) - len(down) < min(trial.cameras_up, len(posts)):
-            objection = f"camera {down[0].id} gave no frames under it: {down[0].status.doing}"
+        elif lost:
+            objection = f"camera {lost[0]} gave no frames under it: {down[lost[0]]}"
         else:
             self.shelf.conclude("applied", "in use")
             self._settings = self._config.updates

@@ -3,6 +3,9 @@
 import { field, h } from "./dom.js";
 
 export const session = { account: null, signed_in: false };
+
+/** The filters that this page applies without being asked, which links to other pages must carry. */
+export const implied = {};
 export const isStaff = () => session.account.role !== "viewer";
 
 export async function api(path, body, method = body === undefined ? "GET" : "POST") {
@@ -67,9 +70,16 @@ export const clipLink = ({ device, clip, analysis }) => `/clip?${new URLSearchPa
 export const thumbnail = (device, id) => `/api/v1/thumbnails/${device}/${id}`;
 
 /** Where nobody signs in, people type the name that goes on record. */
-export const typedName = () => localStorage.getItem("name");
+export const typedName = () => localStorage.getItem("name")?.trim() || null;
+
+/** For what may be published under a person's name. The browser remembers it, so it is asked for once. */
+export function requireName() {
+  if (session.signed_in || typedName()) return;
+  document.getElementById("your-name").focus();
+  throw new Error("Type your name first. It goes on record with your verdicts, and this browser will remember it.");
+}
 export const nameField = () =>
   !session.signed_in && field("Your name", h("input", {
-    value: typedName(), placeholder: session.account.name, maxlength: 64, size: 14,
+    id: "your-name", value: typedName(), maxlength: 64, size: 14,
     oninput: (event) => localStorage.setItem("name", event.target.value),
   }));

@@ -19,6 +19,12 @@ export const withLowerBounds = (trace, isLower) => (isLower.some(Boolean) ? {
   marker: { symbol: isLower.map((lower) => (lower ? "triangle-up" : "circle")), size: isLower.map((lower) => (lower ? 11 : 5)) },
 } : { ...trace, text: "" });
 
+/** Rings the points of a curve that rest on clips whose time is in doubt. */
+export const doubtRings = ({ x, value, in_doubt: inDoubt }) => ({
+  name: "Time in doubt", x, y: value.map((figure, at) => (inDoubt[at] ? figure : null)), mode: "markers", hoverinfo: "skip",
+  marker: { symbol: "circle-open", size: 14, color: "#b84a00", line: { width: 2 } },
+});
+
 /** One shape for each run of [low, high] pairs, so that a gap stays open. */
 export function band(name, x, limits) {
   const outline = [];

@@ -9,6 +9,7 @@ const WORDS = {
   day: (day) => DAYS[day - 1] ?? day, hour: (hour) => `${String(hour).padStart(2, "0")}:00`, view: (view) => `view ${view}`,
   start: (day) => `from ${day}`, end: (day) => `to ${day}`, analysis: (id) => `analysis ${id}`,
   certainty: (least) => (+least ? `at least ${least}% certain` : "any certainty"), reviewed: () => "with verdicts",
+  time_in_doubt: (only) => (only === "true" ? "time in doubt" : "time not in doubt"),
   profile: (profile) => `${profile} cameras`, simulated: (only) => (only === "true" ? "simulated" : "real"),
 };
 

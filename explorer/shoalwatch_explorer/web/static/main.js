@@ -1,6 +1,6 @@
 // The frame around every page, and signing in.
 
-import { api, every, session, state } from "./api.js";
+import { api, changed, every, implied, session, state } from "./api.js";
 import { field, form, h, show } from "./dom.js";
 import { filtersOf } from "./filters.js";
 
@@ -15,10 +15,10 @@ addEventListener("unhandledrejection", ({ reason }) => {
 
 function navigation(openAlerts) {
   const pages = session.account.role === "admin" ? { ...PAGES, accounts: "Accounts" } : PAGES;
-  const filters = SHARING_FILTERS.includes(name) ? String(filtersOf(state())) : "";
+  const filters = SHARING_FILTERS.includes(name) ? String(changed(filtersOf(state()), implied)) : "";
   document.title = `${pages[name] ?? "Clip"} · Shoalwatch`;
   show(document.querySelector("nav"), Object.entries(pages).map(([path, title]) =>
-    h("a", { href: `/${path}${filters && SHARING_FILTERS.includes(path) ? `?${filters}` : ""}`, "aria-current": path === name && "page", "data-key": title },
+    h("a", { href: `/${path}${filters && path !== name && SHARING_FILTERS.includes(path) ? `?${filters}` : ""}`, "aria-current": path === name && "page", "data-key": title },
       title, path === "alerts" && openAlerts > 0 && h("span.count", { "aria-label": `${openAlerts} open` }, openAlerts))));
 }
 
@@ -27,7 +27,7 @@ if (session.account) {
   let openAlerts = 0;
   navigation(0);
   every(15, async () => navigation((openAlerts = (await api("/alerts")).open.length)));
-  addEventListener("popstate", () => navigation(openAlerts));
+  for (const event of ["popstate", "implied"]) addEventListener(event, () => navigation(openAlerts));
   if (session.signed_in) {
     const onclick = () => api("/session", undefined, "DELETE").then(() => location.assign("/"));
     show(document.getElementById("account"), session.account.name, h("button.chip", { onclick }, "Sign out"));

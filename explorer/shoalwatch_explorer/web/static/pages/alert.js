@@ -1,6 +1,6 @@
 import { api, clipLink, every, isStaff, nameField } from "../api.js";
 import { METRICS, band, draw, line } from "../charts.js";
-import { facts, field, form, h, sentence, show } from "../dom.js";
+import { facts, field, form, h, sentence, show, table, tag } from "../dom.js";
 import { answer, isUnanswered, placeOf, tags } from "./alerts.js";
 
 const SHELVES = { 1: "Shelve 1 h", 8: "Shelve 8 h", 24: "Shelve 1 day" };
@@ -12,9 +12,17 @@ function plot(element, { series, span, metric, normal_low: low, normal_high: hig
   draw(element, [...normal, line("Measured", series.x, series.value)], { xaxis: { title: timezone ?? "UTC" }, yaxis: { title: name, rangemode: "tozero" }, shapes: [began] });
 }
 
+function deliveries(notices) {
+  const outcome = ({ sent, failures }) => sent ?? (failures ? tag(`not delivered, after ${failures} tries`, "bad") : "on its way");
+  return notices.length
+    ? table(["Notice", "To", "Sent"], notices.map((notice) => [notice.title, notice.target, outcome(notice)]))
+    : h("p.soft", "The collector has told nobody of this alert.");
+}
+
 export default (page, reference) => {
   const [head, evidence, history, chart] = [h(".stack"), h(".split"), h(".stack.tight"), h(".chart.low")];
   const send = (given) => answer({ reference }, given).then(refresh);
+  const told = h("div");
   let drawn;
   async function refresh() {
     const alert = await api(`/alerts/${reference}`), hasSeries = alert.series?.x.length > 0;
@@ -32,6 +40,7 @@ export default (page, reference) => {
         alert.clip && h("a", { href: clipLink({ device: alert.device, ...alert.clip }) }, "See the clip and its video")),
       alert.series && h(".card.stack.tight", h("h2", "Against its normal range"), hasSeries ? chart : h("p.soft", "The measurements come with the clip, when it ends.")));
     if (hasSeries) plot(chart, alert);
+    show(told, deliveries(alert.notices));
     show(history, alert.notes.length
       ? alert.notes.map((note) => h("p", h("strong", note.by), ` ${note.action}${note.action === "commented" ? ":" : ""} ${note.text} `, h("span.soft", note.at)))
       : h("p.soft", "Nobody has answered yet."));
@@ -39,6 +48,7 @@ export default (page, reference) => {
   show(page, head, evidence, h(".card.stack", h("h2", "Answers"), history,
     isStaff() && form(".row.ends", ({ text }, element) => send({ action: "comment", text }).then(() => (element.text.value = "")),
       h(".grow", { style: "flex-basis:240px" }, field("Comment", h("input", { name: "text", required: true, maxlength: 1000 }))),
-      nameField(), h("button", "Add comment"))));
+      nameField(), h("button", "Add comment"))),
+    h(".card.stack", h("h2", "Notifications"), told));
   return every(5, refresh);
 };

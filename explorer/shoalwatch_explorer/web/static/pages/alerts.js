@@ -9,7 +9,8 @@ export function tags(alert) {
   const state = { acknowledged: `acknowledged by ${alert.acknowledged_by}`, shelved: `shelved until ${alert.shelved_until}` };
   return h(".row",
     !alert.cleared && tag(alert.severity, alert.severity === "critical" ? "bad" : "warn"),
-    h("span", { "data-state": alert.state }, state[alert.state] ?? alert.state), simulatedTag(alert.simulated));
+    h("span", { "data-state": alert.state }, state[alert.state] ?? alert.state), simulatedTag(alert.simulated),
+    alert.undelivered > 0 && tag(`not delivered to ${alert.undelivered} target${alert.undelivered > 1 ? "s" : ""}`, "bad"));
 }
 
 export default (page) => {

@@ -26,7 +26,7 @@ function paint(canvas, boxes, tracks, across, down, doing = new Map()) {
   }
 }
 
-function player(path, { lead_s: lead, frames }, { tracks, behaviour }) {
+function player(path, { lead_s: lead, frames, pixel_aspect: aspect = 1 }, { tracks, behaviour }) {
   const video = h("video", { src: `/api/v1${path}/video`, controls: true, playsinline: true, preload: "auto" });
   const [canvas, running] = [h("canvas"), h("div")];
   const species = [...new Set(Object.values(tracks).map((track) => track.species).filter(Boolean))].sort(), firstSeen = new Map();
@@ -36,7 +36,7 @@ function player(path, { lead_s: lead, frames }, { tracks, behaviour }) {
     const begun = [...firstSeen].filter(([, at]) => at <= time + 0.01);
     const count = (rows, name) => rows.filter(([track]) => tracks[track]?.species === name).length;
     const doing = behaviour?.events.filter((event) => event.start_s <= time - lead + 0.01 && time - lead < event.end_s) ?? [];
-    paint(canvas, boxes, tracks, video.videoWidth, video.videoHeight, new Map(doing.map((event) => [event.track, behaviour.name])));
+    paint(canvas, boxes, tracks, video.videoWidth / Math.max(aspect, 1), video.videoHeight * Math.min(aspect, 1), new Map(doing.map((event) => [event.track, behaviour.name])));
     show(running, table(["Species", "In view", "Tracks so far"], species.map((name) => [name, count(boxes, name), count(begun, name)])));
   }
   const each = (_, { mediaTime }) => (redraw(mediaTime), video.requestVideoFrameCallback(each));

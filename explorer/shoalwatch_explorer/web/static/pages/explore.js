@@ -1,6 +1,6 @@
-import { api, changed, follow, go } from "../api.js";
-import { draw, line, withLowerBounds } from "../charts.js";
-import { LOWER_BOUND, checkbox, choice, counted, empty, facts, field, h, number, show, simulatedTag, swatch, table } from "../dom.js";
+import { api, changed, follow, go, implied } from "../api.js";
+import { doubtRings, draw, line, withLowerBounds } from "../charts.js";
+import { LOWER_BOUND, checkbox, choice, counted, empty, facts, field, h, number, show, simulatedTag, swatch, table, tag } from "../dom.js";
 import { DAYS, chips, described, filtersOf, inWords } from "../filters.js";
 
 const METRICS = {
@@ -67,6 +67,7 @@ async function plot(element, answers, parameters) {
     effort("Murky", curve.murky_h, "#e69f00"),
     ...(curve.night_h.some(Boolean) ? [effort("Night mode", curve.night_h, "#7b6fb0")] : []),
     effort("Could not see", curve.blind_h, "#14262f"),
+    ...(curve.in_doubt.some(Boolean) ? [doubtRings(curve)] : []),
   ], {
     barmode: "stack", xaxis: { ...ticks, anchor: "y2" }, yaxis2: { title: "Effort (h)", domain: [0, 0.22] },
     yaxis: { title: METRICS[metric], domain: [0.29, 1], rangemode: "tozero" },
@@ -86,6 +87,9 @@ export default (page) => {
     const filters = filtersOf(parameters), pins = parameters.getAll("pin"), pin = String(filters) || "certainty=0";
     const date = (name, title) => field(title, h("input", { type: "date", value: parameters.get(name), "data-key": name, onblur: ({ target }) => target.value !== (parameters.get(name) ?? "") && go({ [name]: target.value }), onkeydown: (event) => event.key === "Enter" && event.target.blur() }));
     const cameras = filters.has("camera") ? filters.getAll("camera") : answer.facets.camera.map((bar) => bar.key);
+    for (const name of Object.keys(implied)) delete implied[name];
+    Object.assign(implied, answer.implied);
+    dispatchEvent(new Event("implied"));
     results.hidden = !answer.facets.camera.length;
     show(head,
       h(".row", h("h1", "Explore"), simulatedTag(answer.simulated), h("span.soft", `Times are each site's own: ${[...new Set(cameras.map((name) => zones[name] ?? "UTC"))].join(", ")}.`,
@@ -96,6 +100,8 @@ export default (page) => {
         date("start", "From"), date("end", "To"),
         checkbox("Apply verdicts", filters.has("reviewed"), (on) => go({ reviewed: on ? "true" : null })),
         (filters.has("simulated") || "simulated" in answer.implied) && checkbox("Simulated clips", answer.simulated, (on) => go({ simulated: on ? "true" : null })),
+        (filters.has("time_in_doubt") || total.in_doubt > 0) &&
+          checkbox("Leave out doubtful times", filters.get("time_in_doubt") === "false", (on) => go({ time_in_doubt: on ? "false" : null })),
         h("span.grow"),
         h("button", { disabled: pins.includes(pin) || pins.length >= 6, onclick: () => go({ pin: [...pins, pin] }) }, "Pin this curve"),
         h("a.button", { href: `/data?${changed(filters, answer.implied)}` }, "Export")),
@@ -108,12 +114,14 @@ export default (page) => {
       ["Observed", `${number(total.observed_h)} h`], ["Clips", number(total.clips)],
     ], "large"),
     total.lower_bound_clips > 0 && h("p.soft", `${LOWER_BOUND} That was so in ${number(total.lower_bound_clips)} of these clips.`),
+    total.in_doubt > 0 && h("p", tag("time in doubt", "warn"),
+      ` The time of ${number(total.in_doubt)} of these clips was guessed, or has no time zone. They may be on the wrong day or hour, and their points are ringed.`),
     curve.night_h.some(Boolean) && !filters.has("view") && h("p.soft", "Some of these clips were filmed in night mode, which shows fish differently. Choose a state of the view to keep them apart."));
     show(facets, Object.keys(FACETS).map((name) => facet(name, answer.facets[name], parameters, analyses)));
-    asTable.ontoggle = () => show(rows, asTable.open && table([AXES[by], METRICS[metric], "Observed (h)", "Of that murky (h)", "In night mode (h)", "Could not see (h)", "Clips"],
+    asTable.ontoggle = () => show(rows, asTable.open && table([AXES[by], METRICS[metric], "Observed (h)", "Of that murky (h)", "In night mode (h)", "Could not see (h)", "Clips", "With the time in doubt"],
       curve.x.map((x, at) => [h("a", { href: clipsAt(changed(filters, answer.implied), by, x) }, by === "day" ? DAYS[x - 1] : x),
         counted(curve.value[at], isLowerBound(metric, curve.lower_bound_clips[at])),
-        ...["observed_h", "murky_h", "night_h", "blind_h", "clips"].map((name) => number(curve[name][at]))])));
+        ...["observed_h", "murky_h", "night_h", "blind_h", "clips", "in_doubt"].map((name) => number(curve[name][at]))])));
     asTable.ontoggle();
     await plot(chart, answers, parameters);
   });

@@ -1,5 +1,5 @@
-import { api, changed, follow, go, isStaff, nameField, state, typedName } from "../api.js";
-import { checkbox, empty, field, h, number, show, table } from "../dom.js";
+import { api, changed, follow, go, isStaff, nameField, requireName, state, typedName } from "../api.js";
+import { checkbox, empty, field, h, number, show, table, tag } from "../dom.js";
 import { chips, filtersOf } from "../filters.js";
 
 const percent = (share) => `${Math.round(100 * share)}%`;
@@ -19,6 +19,7 @@ export default (page) => {
   }
 
   async function judge(verdict) {
+    requireName();
     const species = verdict === "corrected" ? name.value.trim() || null : null;
     await api("/verdicts", { tracks: [...chosen].map((key) => JSON.parse(key)), verdict, species, by: typedName() });
     chosen.clear();
@@ -27,7 +28,10 @@ export default (page) => {
 
   const crop = (track) => h("button.crop", { "data-key": keyOf(track), title: `${track.device}, track ${track.track}`, onclick: () => choose([keyOf(track)], !chosen.has(keyOf(track))) },
     h("img", { src: `data:image/jpeg;base64,${track.jpeg}`, alt: `Track ${track.track}` }),
-    track.verdict ? `${track.verdict.species ?? "no fish"}, by ${track.verdict.by}` : `${percent(track.certainty)}${track.sure ? "" : ", unsure"}`);
+    track.disputed && tag("disputed", "warn"),
+    track.opinions.length
+      ? track.opinions.map(({ species, by }) => h("span", `${species ?? "no fish"}, by ${by}`))
+      : `${percent(track.certainty)}${track.sure ? "" : ", unsure"}`);
 
   const group = (tracks) => h(".likeness.stack.tight", h(".crops", tracks.map(crop)),
     isStaff() && h(".row", h("button.chip", { onclick: () => choose(tracks.map(keyOf), !tracks.every((track) => chosen.has(keyOf(track)))) }, `Choose these ${tracks.length}`)));

@@ -1,0 +1,117 @@
+"""What the collector does while the master takes nothing. It says so, and passes devices' alerts on from memory."""
+
+import logging
+import secrets
+import time
+from datetime import UTC, datetime
+from threading import Event
+
+from pydantic import ValidationError
+from sqlalchemy import Connection, Engine, delete, select
+
+from shoalwatch_sync.collector.config import CollectorConfig
+from shoalwatch_sync.credentials import redacted
+from shoalwatch_sync.master.database import UnavailableError, open_master, writing
+from shoalwatch_sync.master.devices import centre_alert, store_alert
+from shoalwatch_sync.master.notices import queue_in
+from shoalwatch_sync.master.tables import deployments, meta
+from shoalwatch_sync.notifications.local import LocalNotifier
+from shoalwatch_sync.notifications.wording import Place
+from shoalwatch_sync.protocol import Batch
+from shoalwatch_sync.records import Alert
+from shoalwatch_sync.supervision import tell_systemd
+
+log = logging.getLogger(__name__)
+
+_PROBE_BYTES = 1_000_000  # A full disk may still take a transaction that changes little.
+_QUIET_SHARE = 0.3  # Of `cannot_store_s`: how long nothing must fail before the fault is over.
+
+
+class StorageAlarm:
+    def __init__(self, config: CollectorConfig) -> None:
+        self._config = config
+        self._first_failure_s: float | None = None
+        self._last_failure_s = 0.0
+        self._alert: Alert | None = None
+        self._notifier: LocalNotifier | None = None
+        self._places: dict[tuple[str, str], Place] = {}
+
+    @property
+    def is_failing(self) -> bool:
+        """Meanwhile all alerts are told from here, since the master does not know which of them have been."""
+        return self._first_failure_s is not None
+
+    def note_places(self, connection: Connection) -> None:
+        """While the master works, so that notices can name their sites when it does not."""
+        rows = connection.execute(select(deployments))
+        self._places = {(row.device, row.id): Place(row.device, row.site, row.timezone) for row in rows}
+
+    def note_failure(self, cause: str) -> None:
+        cause = redacted(" ".join(cause.split()))
+        log.error("The master database took nothing (%s); devices will send again", cause)
+        self._last_failure_s = time.monotonic()
+        self._first_failure_s = self._first_failure_s or self._last_failure_s
+        if not self._alert and self._last_failure_s - self._first_failure_s >= self._config.alerts.cannot_store_s:
+            message = (
+                f"The collector cannot store anything: {cause}. Check the master's disk, and what else is using it. "
+                "Devices keep their records, and their alerts are still passed on, but a silent device goes unnoticed."
+            )
+            self._alert = centre_alert("cannot-store", "critical", message, datetime.now(UTC))
+            self.tell(self._config.name, self._alert)
+
+    def pass_on(self, device: str, batch: Batch) -> None:
+        """The alerts of a batch that could not be stored."""
+        for _, entry in batch.records:
+            try:
+                self.tell(device, Alert.model_validate(entry))
+            except ValidationError:  # Another kind of record.
+                continue
+
+    def tell(self, device: str, alert: Alert) -> None:
+        if not self._config.notify:
+            return
+        settings = self._config.alerts
+        if not self._notifier:
+            self._notifier = LocalNotifier(None, self._config.notify, undelivered_s=settings.undelivered_s)
+        self._notifier.tell(alert, self._places.get((device, alert.deployment), Place(device)), settings.explorer_url)
+
+    def probe(self, master: Engine) -> None:
+        """End the fault if the master works again. It raises the database's error if that still does not."""
+        with writing(master) as connection:
+            connection.execute(delete(meta).filter_by(key="probe"))
+            connection.execute(meta.insert().values(key="probe", value=secrets.token_hex(_PROBE_BYTES // 2)))
+        with writing(master) as connection:
+            connection.execute(delete(meta).filter_by(key="probe"))
+        if time.monotonic() - self._last_failure_s >= _QUIET_SHARE * self._config.alerts.cannot_store_s:
+            self._hand_back(master)
+
+    def close(self) -> None:
+        if self._notifier:
+            self._notifier.close()
+
+    def _hand_back(self, master: Engine) -> None:
+        """What was told meanwhile joins the master's queue, so that nobody hears it twice."""
+        if self._notifier and self._notifier.dispatcher.is_sending:
+            return
+        with writing(master) as connection:
+            if self._notifier:
+                with self._notifier.queue.opened() as queue:
+                    queue_in(connection).take_over(queue)
+            if self._alert:
+                ended = self._alert.model_copy(update={"cleared": datetime.now(UTC), "complete": True})
+                store_alert(connection, self._config.name, ended)
+        if self._notifier:
+            self._notifier.close(0)
+        self._first_failure_s = self._alert = self._notifier = None
+
+
+def open_when_possible(place: str, alarm: StorageAlarm, stop: Event) -> Engine | None:
+    """A collector that ended for a full disk or a database that is down would tell nobody. None if it is stopped."""
+    while not stop.is_set():
+        try:
+            return open_master(place, write=True)
+        except UnavailableError as error:
+            alarm.note_failure(str(error))
+            tell_systemd("READY=1\nWATCHDOG=1")
+            stop.wait(3)
+    return None

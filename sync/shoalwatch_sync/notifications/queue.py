@@ -1,0 +1,115 @@
+"""The queue of notices. It is the same table in the master and on a device, so its SQL is what both engines take."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
+
+from shoalwatch_sync.notifications.targets import Target
+from shoalwatch_sync.notifications.wording import Notice
+
+Execute = Callable[[str, dict[str, Any]], Sequence[Any]]
+"""Runs a statement with `:named` values within a transaction, and gives its rows."""
+
+_REMEMBERED = 20_000  # Sent notices. It is a count, which no jump of the clock can cut short.
+_LEASE_S = 20.0
+_LONGEST_RETRY_S = 120.0
+_LIGHT_COLUMNS = ", ".join(Notice._fields[:-1])
+_ONE = "target = :target AND key = :key"
+_COLUMNS = (*Notice._fields, "target", "target_name", "queued_s", "sent_s")
+
+
+class Waiting(NamedTuple):
+    """A notice that a target has not yet taken. Its picture is left in the table."""
+
+    target: str
+    target_name: str
+    queued_s: float
+    failures: int
+    leased_until_s: float
+    """While it is being sent, by this process or another; and afterwards, until it is tried again."""
+    sending: bool
+    reported: bool
+    """The other targets have been told that it is undelivered."""
+    notice: Notice
+
+    def is_leased(self, now_s: float) -> bool:
+        """A lease that ends too far ahead is from before the clock jumped back."""
+        return now_s < self.leased_until_s <= now_s + max(_LEASE_S, _LONGEST_RETRY_S)
+
+
+class NoticeQueue:
+    def __init__(self, execute: Execute) -> None:
+        self._execute = execute
+
+    def add(self, target: Target, notice: Notice, now_s: float) -> None:
+        """News that the target has already had is passed over."""
+        address = {"target": target.key, "target_name": target.shown, "queued_s": now_s, "sent_s": None}
+        self._insert(notice._asdict() | address)
+
+    def take_over(self, other: "NoticeQueue") -> None:
+        """Copy all of another queue, so that what it has sent is not sent again."""
+        for row in other._execute(f"SELECT {', '.join(_COLUMNS)} FROM notices ORDER BY number", {}):
+            self._insert(dict(zip(_COLUMNS, row, strict=True)))
+
+    def _insert(self, row: dict[str, Any]) -> None:
+        number = self._execute("SELECT coalesce(max(number), 0) + 1 FROM notices", {})[0][0]
+        self._execute(
+            f"""INSERT INTO notices (number, leased_until_s, {", ".join(_COLUMNS)})
+            VALUES (:number, 0, :{", :".join(_COLUMNS)}) ON CONFLICT (target, key) DO NOTHING""",
+            row | {"number": number},
+        )
+
+    def waiting(self) -> list[Waiting]:
+        """Oldest first."""
+        own = Waiting._fields[:-1]
+        query = f"SELECT {', '.join(own)}, {_LIGHT_COLUMNS} FROM notices WHERE sent_s IS NULL ORDER BY number"
+        return [Waiting(*row[: len(own)], Notice(*row[len(own) :])) for row in self._execute(query, {})]  # type: ignore[call-arg]
+
+    def with_snapshot(self, target: str, notice: Notice) -> Notice:
+        rows = self._execute(f"SELECT snapshot FROM notices WHERE {_ONE}", {"target": target, "key": notice.key})
+        return notice._replace(snapshot=rows[0][0] and bytes(rows[0][0]))
+
+    def targets_told(self, reference: str) -> set[str]:
+        """The keys of those that have, or will have, a notice about an alert."""
+        rows = self._execute("SELECT target FROM notices WHERE reference = :reference", {"reference": reference})
+        return {target for (target,) in rows}
+
+    def was_a_warning(self, reference: str) -> bool:
+        query = "SELECT 1 FROM notices WHERE reference = :reference AND kind = 'warning'"
+        return bool(self._execute(query, {"reference": reference}))
+
+    def has_reached_anyone(self, reference: str) -> bool:
+        query = "SELECT 1 FROM notices WHERE reference = :reference AND kind = 'critical' AND sent_s IS NOT NULL"
+        return bool(self._execute(query, {"reference": reference}))
+
+    def messages_between(self, target: str, first_s: float, last_s: float) -> int:
+        """The parts of a digest count as one."""
+        query = "SELECT count(DISTINCT sent_s) FROM notices WHERE target = :target AND sent_s BETWEEN :first AND :last"
+        return int(self._execute(query, {"target": target, "first": first_s, "last": last_s})[0][0])
+
+    def lease(self, target: str, notices: Collection[Notice], now_s: float) -> None:
+        self._change(target, notices, "sending = true, leased_until_s = :until", until=now_s + _LEASE_S)
+
+    def note_failure(self, target: str, notices: Collection[Notice], failures: int, now_s: float) -> None:
+        """`failures` includes this one."""
+        until_s = now_s + min(2 ** min(failures - 1, 10), _LONGEST_RETRY_S)
+        changes = "sending = false, failures = :failures, leased_until_s = :until"
+        self._change(target, notices, changes, failures=failures, until=until_s)
+
+    def note_reported(self, target: str, notice: Notice) -> None:
+        self._change(target, [notice], "reported = true")
+
+    def note_sent(self, target: str, notices: Collection[Notice], now_s: float) -> None:
+        """Earlier news of the same alerts is given up, since it would now arrive out of order."""
+        for notice in notices:
+            self._execute(
+                f"""UPDATE notices SET sent_s = :now, snapshot = NULL, sending = false
+                WHERE target = :target AND reference = :reference AND sent_s IS NULL
+                AND number <= (SELECT number FROM notices WHERE {_ONE})""",
+                {"now": now_s, "target": target, "key": notice.key, "reference": notice.reference},
+            )
+        newest = "SELECT max(number) FROM notices"
+        self._execute(f"DELETE FROM notices WHERE sent_s IS NOT NULL AND number < ({newest}) - {_REMEMBERED}", {})
+
+    def _change(self, target: str, notices: Collection[Notice], changes: str, **values: Any) -> None:
+        for notice in notices:
+            self._execute(f"UPDATE notices SET {changes} WHERE {_ONE}", {"target": target, "key": notice.key, **values})
