@@ -21,16 +21,19 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 import numpy as np
 
 from rig import QUIET, Device, Mosquitto, Processes, Wire
+from shoalwatch_agent.clips import ClipBoxes
+from shoalwatch_agent.origin import Origin
+from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.service.device import Device as DeviceSettings
-from shoalwatch_agent.settings import CameraSettings
+from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_sync.fleet.folder import Fleet
 from shoalwatch_sync.heartbeat import CameraBeat, Heartbeat
 from shoalwatch_sync.link import BrokerSettings
 from shoalwatch_sync.outbox import Outbox
-from shoalwatch_sync.records import Clip
-from support import ROOT, SHOALWATCH, Webhook, alert, analysed, clip
+from shoalwatch_sync.records import Clip, Paths, part_id
+from support import AT_NOON, ROOT, SHOALWATCH, Webhook, alert, clip
 
 BEAT = Heartbeat(
     **{"interval_s": 86400, "software": "0.1.0", "running_s": 1234567, "backlog": 0, "disk_free_mb": 51234},
@@ -49,20 +52,30 @@ BEAT = Heartbeat(
 HEADER_BYTES = 2 * 52  # IP and TCP, for each segment and for its acknowledgement.
 
 
-def ten_minutes(videos: list[Path], profile: str, fps: float) -> Clip:
+def ten_minutes(videos: list[Path], profile: str, fps: float) -> ClipBoxes:
     pixels = CameraSettings(profile=profile).working_pixels
     frames = (
         frame for video in cycle(videos) for frame in VideoFile(video).frames(pixels) if frame.source_size[1] != 480
     )
     joined = (replace(f, number=n, time_s=(n - 1) / fps) for n, f in enumerate(islice(frames, int(600 * fps)), 1))
-    return analysed(joined, profile=profile)[0][0]
+    pipeline = Pipeline(CameraSettings(profile=profile), Site(), simulated=True)
+    origin = Origin("source", "scene", AT_NOON, pipeline.analysis, pipeline.deployment)
+    return next(result for result in pipeline.run(joined, origin) if isinstance(result, ClipBoxes))
 
 
-def copies(of: Clip, numbers: range) -> Iterator[Clip]:
+def copies(of: ClipBoxes, numbers: range) -> Iterator[Clip | Paths]:
     for n in numbers:
-        yield of.model_copy(
-            update={"id": f"{of.id}{of.deployment}-{600 * n}", "start": of.start + timedelta(minutes=10 * n)}
-        )
+        name = f"{of.clip.id}{of.clip.deployment}-{600 * n}"
+        if of.paths:
+            yield of.paths.model_copy(update={"id": part_id(name, of.clip.analysis), "clip": name})
+        yield of.clip.model_copy(update={"id": name, "start": of.clip.start + timedelta(minutes=10 * n)})
+
+
+def with_tracks(count: int | None, whole: ClipBoxes) -> ClipBoxes:
+    kept = whole.clip.sightings[:count]
+    paths = [path for path in whole.paths.tracks if path.track in {seen.track for seen in kept}]
+    fewer_paths = whole.paths.model_copy(update={"tracks": paths}) if paths else None
+    return ClipBoxes(whole.clip.model_copy(update={"sightings": kept}), whole.rows, paths=fewer_paths)
 
 
 class Bench(ExitStack):
@@ -89,36 +102,36 @@ class Bench(ExitStack):
         return device
 
 
-def a_day(name: str, example: Clip, hours: int) -> None:
+def a_day(name: str, example: ClipBoxes, hours: int) -> None:
     with Bench() as bench:
         device = bench.device((wire := bench.keep(Wire(bench.port))).port)
-        for record in copies(example, range(6 * hours)):
-            bench.outbox.put([record])
+        for n in range(6 * hours):
+            bench.outbox.put(copies(example, range(n, n + 1)))
             device.sync()
         for _ in range(int(86400 / DeviceSettings(id="reef").heartbeat_s)):
             device.uplink.beat_now()
             device.sync()
         with_headers = wire.bytes + HEADER_BYTES * wire.segments
         print(
-            f"{name}, {hours} h, {len(example.sightings)} tracks a clip: {wire.bytes / 1e6:.2f} MB a day",
+            f"{name}, {hours} h, {len(example.clip.sightings)} tracks a clip: {wire.bytes / 1e6:.2f} MB a day",
             end="",
         )
         print(f" of TLS, about {with_headers / 1e6:.2f} MB with TCP and IP")
 
 
-def drain(name: str, example: Clip, count: int) -> None:
+def drain(name: str, example: ClipBoxes, count: int) -> None:
     with Bench() as bench:
         device = bench.device()
         bench.outbox.put([*copies(example, range(count)), alert("urgent", severity="critical")])
         started_s = time.monotonic()
         device.sync(3600)
-        took_s, parts = time.monotonic() - started_s, 1 + len(example.windows)
+        took_s, parts = time.monotonic() - started_s, 1 + len(example.clip.windows)
         rates = f"{count / took_s:,.0f} a second, or {count * parts / took_s:,.0f} counting their windows"
         alerted_s = bench.hook.received[0]["at"] - started_s
         print(f"{name}: {count:,} clips in {took_s:.1f} s; {rates}; the alert queued last took {alerted_s:.2f} s")
 
 
-def alerts_behind(example: Clip, backlog: int = 100_000, count: int = 200) -> None:
+def alerts_behind(example: ClipBoxes, backlog: int = 100_000, count: int = 200) -> None:
     with Bench() as bench:
         device, delays_s, serial = bench.device(), [], 0
         for k in range(count):
@@ -133,7 +146,7 @@ def alerts_behind(example: Clip, backlog: int = 100_000, count: int = 200) -> No
         print(f"{count} alerts behind {backlog:,} small clips reach a webhook in {middle:.2f} s; {worst:.2f} s at p99")
 
 
-def slow_link(example: Clip, count: int = 1000) -> None:
+def slow_link(example: ClipBoxes, count: int = 1000) -> None:
     with Bench() as bench:
         device = bench.device((wire := bench.keep(Wire(bench.port, 10_000, 2.0))).port)
         bench.outbox.put(copies(example, range(count)))
@@ -151,10 +164,11 @@ if __name__ == "__main__":
     reef = ten_minutes(find_videos([data_folder() / "reef"]), "reef", 8)
     tank = ten_minutes([next((data_folder() / "tank").glob("zebrafish-8.*"))], "tank", 28)
     for tracks in (0, 100, 300, None):  # The footage was chosen for its fish, and is far busier than most.
-        a_day("Reef", reef.model_copy(update={"sightings": reef.sightings[:tracks]}), 12)
+        a_day("Reef", with_tracks(tracks, reef), 12)
     a_day("Tank", tank, 24)
     drain("30 days of a reef", reef, 30 * 144)
     drain("30 days of a tank", tank, 30 * 144)
-    drain("Small simulated clips", clip(), 50_000)
-    alerts_behind(clip())
+    small = ClipBoxes(clip(), np.empty(0))
+    drain("Small simulated clips", small, 50_000)
+    alerts_behind(small)
     slow_link(reef, 200)

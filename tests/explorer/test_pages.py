@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -10,9 +11,13 @@ from shoalwatch.simulation.history.reef import CREPUSCULAR, weeks_of
 from shoalwatch.simulation.history.seeding import seed_history
 from shoalwatch_explorer import accounts
 from shoalwatch_sync.master.backup import move
-from shoalwatch_sync.master.database import open_master, writing
+from shoalwatch_sync.master.database import open_master, utc_now, writing
+from shoalwatch_sync.master.escalation import review
+from shoalwatch_sync.master.notices import opened_queue
+from shoalwatch_sync.notifications.dispatcher import Dispatcher
+from shoalwatch_sync.notifications.targets import Target
 from shoalwatch_sync.records import Deployment
-from support import NOON, alert, clip, deliver, film, place_of, program, shoalwatch, table
+from support import NOON, alert, clip, deliver, film, place_of, program, query, shoalwatch, table, wait_for
 
 pytestmark = pytest.mark.xdist_group("browser")
 expect.set_options(timeout=30_000)
@@ -165,8 +170,8 @@ def test_a_correction_reaches_the_exports_and_a_training_folder(visit, seeded, t
     page.keyboard.press("c")
     expect(page.get_by_role("heading", name="Measured precision")).to_be_visible()
 
-    def downloaded(query):
-        page.goto(f"{page.address}/data?species=Amphiprion+ocellaris{query}")
+    def downloaded(more):
+        page.goto(f"{page.address}/data?species=Amphiprion+ocellaris{more}")
         with page.expect_download() as download:
             page.get_by_role("link", name="counts as CSV").click()
         return [row["tracks"] for row in table(download.value.path().read_text()) if row["tracks"] not in ("", "0")]
@@ -288,3 +293,45 @@ def test_a_lower_bound_is_marked_from_the_total_to_its_clip(visit, sqlite):
     page.get_by_text("lower bound").click()
     expect(page.get_by_role("row", name="all fish")).to_contain_text("≥ 30")
     expect(page.locator("main")).to_contain_text("Heading in the pictureleft")
+
+
+def test_doubtful_times_are_marked_and_can_be_left_out(visit, sqlite):
+    deliver(sqlite, clip("known", 0, 2), clip("guessed", 1500, 9, time_in_doubt=True, time_source="modified"))
+    page = visit(sqlite, "/explore?metric=max_n&by=date")
+    expect(page.locator("main")).to_contain_text("The time of 1 of these clips was guessed")
+    assert [trace["y"] for trace in settled(page) if trace["name"] == "Time in doubt"] == [[None, 9]]
+    page.get_by_label("Leave out doubtful times").check()
+    expect(page.locator("dl.large")).to_contain_text("MaxN2")
+
+
+def test_the_data_page_has_the_clips_that_explore_showed(visit, seeded):
+    page = visit(seeded, "/explore")
+    settled(page)
+    page.get_by_role("link", name="Data", exact=True).click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="clips as CSV").click()
+    assert {row["device"] for row in table(download.value.path().read_text())} == {"coral-bay"}
+
+
+def test_a_notice_that_is_not_delivered_is_shown_beside_its_alert(visit, sqlite, webhook):
+    webhook.status, targets = 500, [Target(url=webhook.url)]
+    deliver(sqlite, alert())
+    review(sqlite, targets, 900, utc_now())
+    dispatcher = Dispatcher(partial(opened_queue, sqlite), targets, lambda: None, undelivered_s=0)
+    wait_for(lambda: dispatcher.turn() or query(sqlite, "SELECT 1 FROM notices WHERE failures AND reported"))
+    page = visit(sqlite, "/alerts")
+    page.get_by_text("not delivered to 1 target").click()
+    expect(page.get_by_role("row", name="WARNING: cannot see")).to_contain_text("not delivered, after")
+
+
+def test_a_name_is_asked_for_once_and_two_reviewers_who_disagree_are_both_shown(visit, seeded):
+    page = visit(seeded, "/review?species=Amphiprion+clarkii&judged=true")
+    page.locator(".crop").first.click()
+    page.keyboard.press("c")
+    expect(page.get_by_text("Type your name first")).to_be_visible()
+    page.get_by_label("Your name").fill("first")
+    page.get_by_role("button", name="Confirm").click()
+    page.locator(".crop", has_text="by first").click()
+    page.get_by_label("Your name").fill("second")
+    page.get_by_role("button", name="Reject").click()
+    expect(page.locator(".crop", has_text="disputed")).to_have_text(re.compile("clarkii, by first.*no fish, by second"))
