@@ -35,7 +35,7 @@ def videos(data: Path, work: Path) -> None:
 
 
 def enlarged(data: Path, work: Path) -> None:
-    from shoalwatch_agent.evaluation.labels import labelled_videos, mot_row
+    from shoalwatch_agent.files.box_tables import labelled_videos, mot_row
 
     (folder := work / "1080p").mkdir()
     for video, labels in labelled_videos([data / "coast/val"]):

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from common import data_folder
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import psutil
 import requests
@@ -26,14 +26,14 @@ import typer
 
 import explorer
 import inputs
-from rig import QUIET, MjpegCamera, Mosquitto, Processes, Site, rows
+from harness.rig import QUIET, MjpegCamera, Mosquitto, Processes, Site, rows
+from harness.support import SHOALWATCH, Webhook, commands, program
 from shoalwatch.commands.export import What
+from shoalwatch.demo.history.seeding import seed_history
 from shoalwatch.main import build_app
-from shoalwatch.simulation.history.seeding import seed_history
 from shoalwatch_explorer.web.app import PAGES
 from shoalwatch_models.bundle import SHIPPED
 from shoalwatch_sync.master.database import open_master
-from support import SHOALWATCH, Webhook, commands, program
 
 DATA = data_folder()
 REEF = sorted((DATA / "reef/train").glob("*.flv"))[3]

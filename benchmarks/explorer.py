@@ -17,18 +17,18 @@ from datetime import UTC, datetime, timedelta
 from itertools import count, islice
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import numpy as np
 import psutil
 import requests
 
-from rig import Processes
-from shoalwatch.simulation.history import farm
+from harness.rig import Processes
+from harness.support import SHOALWATCH, analysis, sighted
+from shoalwatch.demo.history import farm
 from shoalwatch_sync.master.database import open_master, writing
 from shoalwatch_sync.master.merge import merge
 from shoalwatch_sync.records import Clip, Deployment, Record
-from support import SHOALWATCH, analysis, sighted
 
 FIRST = datetime(2010, 10, 1, tzinfo=UTC) - timedelta(hours=2)  # 06:00 in Taiwan.
 DAYS, CLIPS_A_DAY = 1095, 48

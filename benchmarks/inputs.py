@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from common import data_folder
-from shoalwatch.simulation.reef import Reef
+from harness.support import program
+from shoalwatch.demo.reef import Reef
 from shoalwatch_agent.video.writer import VideoWriter
-from support import program
 
 CODECS = {
     "H.264": ("libx264", "-preset", "veryfast", "-crf", "26"),

@@ -11,9 +11,9 @@ def main() -> None:
 
     from shoalwatch_agent.arrays import Pixels
     from shoalwatch_agent.detection.vibe import ViBe
+    from shoalwatch_agent.evaluation.species_folders import read_pictures
     from shoalwatch_agent.species.classifier import Classifier
     from shoalwatch_agent.species.crops import crop_padded
-    from shoalwatch_agent.species.folders import read_pictures
     from shoalwatch_agent.video.files import VideoFile
     from shoalwatch_agent.video.finding import find_videos
     from shoalwatch_models.bundle import SHIPPED
@@ -41,9 +41,9 @@ def density() -> None:
     import numpy as np
     from scipy.stats import gaussian_kde
 
+    from shoalwatch_agent.files.point_tables import read_points
     from shoalwatch_agent.tank.density import Density
     from shoalwatch_agent.tank.home_range import home_range
-    from shoalwatch_agent.tank.points import read_points
 
     table = read_points(data_folder() / "keypoints/dlc-8-danios-3.csv")
     values = np.vstack([table.values(part) for part in table.parts if part.individual != "single"])

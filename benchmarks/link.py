@@ -16,24 +16,24 @@ from pathlib import Path
 
 from common import data_folder
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import numpy as np
 
-from rig import QUIET, Device, Mosquitto, Processes, Wire
-from shoalwatch_agent.clips import ClipBoxes
-from shoalwatch_agent.origin import Origin
+from harness.rig import QUIET, Device, Mosquitto, Processes, Wire
+from harness.support import AT_NOON, ROOT, SHOALWATCH, Webhook, alert, clip
 from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.service.device import Device as DeviceSettings
 from shoalwatch_agent.settings import CameraSettings, Site
+from shoalwatch_agent.summaries.clips import ClipBoxes
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.finding import find_videos
+from shoalwatch_agent.video.origin import Origin
+from shoalwatch_sync.edge.outbox import Outbox
 from shoalwatch_sync.fleet.folder import Fleet
-from shoalwatch_sync.heartbeat import CameraBeat, Heartbeat
-from shoalwatch_sync.link import BrokerSettings
-from shoalwatch_sync.outbox import Outbox
 from shoalwatch_sync.records import Clip, Paths, part_id
-from support import AT_NOON, ROOT, SHOALWATCH, Webhook, alert, clip
+from shoalwatch_sync.wire.heartbeat import CameraBeat, Heartbeat
+from shoalwatch_sync.wire.link import BrokerSettings
 
 BEAT = Heartbeat(
     **{"interval_s": 86400, "software": "0.1.0", "running_s": 1234567, "backlog": 0, "disk_free_mb": 51234},

@@ -33,11 +33,12 @@ def pixel_rates(model: str) -> tuple[float, float]:
     """Of the model's own mask, within a fifth of a length of each outlined fish."""
     import numpy as np
 
-    from shoalwatch_agent.boxes import region
-    from shoalwatch_agent.detection.background import Background, read_opening
+    from shoalwatch_agent.detection.background import Background
     from shoalwatch_agent.evaluation.outlines import filled, read_outlines
+    from shoalwatch_agent.geometry.boxes import region
     from shoalwatch_agent.video.files import VideoFile
     from shoalwatch_agent.video.finding import find_videos
+    from shoalwatch_agent.video.opening import read_opening
 
     totals = np.zeros(3)
     for video in find_videos([DATA / "seagrass/val"]):

@@ -17,21 +17,21 @@ from pathlib import Path
 
 from common import data_folder
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import numpy as np
 import psutil
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from harness.rig import QUIET, Mosquitto, Processes, rows
+from harness.support import NOON, SHOALWATCH, Webhook, alert, clip, program, wait_for
 from link import BEAT, ten_minutes
-from rig import QUIET, Mosquitto, Processes, rows
 from shoalwatch_agent.video.finding import find_videos
-from shoalwatch_sync.link import Message
-from shoalwatch_sync.protocol import Ack, down_topic
+from shoalwatch_sync.edge.uplink import Uplink
 from shoalwatch_sync.records import Clip
-from shoalwatch_sync.uplink import Uplink
-from support import NOON, SHOALWATCH, Webhook, alert, clip, program, wait_for
+from shoalwatch_sync.wire.link import Message
+from shoalwatch_sync.wire.protocol import Ack, down_topic
 
 DEVICES = 1000
 

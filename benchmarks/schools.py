@@ -21,9 +21,9 @@ def speed_bl_s(video: Path, profile: str, faster: float = 1, every: int = 1) -> 
     """The mean over the windows that have a speed, weighted by their observed time. NaN if none has."""
     import numpy as np
 
-    from shoalwatch_agent.clips import ClipBoxes
     from shoalwatch_agent.pipeline import Pipeline
     from shoalwatch_agent.settings import CameraSettings, Site
+    from shoalwatch_agent.summaries.clips import ClipBoxes
     from shoalwatch_agent.video.files import VideoFile
     from shoalwatch_agent.video.frames import Frame
 
@@ -52,8 +52,8 @@ def following(video: Path, profile: str) -> tuple[float, float, float]:
     """Recall at IoU 0.5, boxes a frame, and IDF1 over the boxes that match a labelled fish."""
     import motrics
 
-    from shoalwatch_agent.evaluation.labels import read_boxes
     from shoalwatch_agent.evaluation.matching import pair
+    from shoalwatch_agent.files.box_tables import read_boxes
 
     with TemporaryDirectory() as out:
         shoalwatch("analyse", video, "--profile", profile, "--out", out)

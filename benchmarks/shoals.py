@@ -14,8 +14,9 @@ from scipy.optimize import linear_sum_assignment
 
 from common import data_folder
 from shoalwatch_agent.arrays import Floats
-from shoalwatch_agent.evaluation.labels import BoxTable, read_boxes
-from shoalwatch_agent.tracking.linking import link_boxes
+from shoalwatch_agent.files.box_tables import read_boxes
+from shoalwatch_agent.files.linking import link_boxes
+from shoalwatch_agent.geometry.box_table import BoxTable
 from shoalwatch_agent.tracking.tracker import Tracker
 
 FILMED_FPS, FRAMES = 60, 720

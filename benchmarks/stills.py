@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from common import data_folder, shoalwatch
-from shoalwatch_agent.archives import Archive
+from shoalwatch_agent.video.archives import Archive
 
 
 def observatory(scratch: Path, every: int) -> None:

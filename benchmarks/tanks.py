@@ -12,9 +12,9 @@ import numpy as np
 
 from common import data_folder
 from shoalwatch_agent.arrays import Floats, Pixels
-from shoalwatch_agent.clips import ClipBoxes
 from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.settings import CameraSettings, Site
+from shoalwatch_agent.summaries.clips import ClipBoxes
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.writer import VideoWriter
 from shoalwatch_sync.records import Alert, Window

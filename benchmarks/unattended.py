@@ -16,14 +16,14 @@ from pathlib import Path
 
 from common import cpu_s, data_folder
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import psutil
 
-from rig import QUIET, Device, MjpegCamera, Mosquitto, Processes, Site, Wire, kill, rows
-from shoalwatch_sync.link import BrokerSettings
-from shoalwatch_sync.outbox import Outbox
-from support import SHOALWATCH, film, program, wait_for
+from harness.rig import QUIET, Device, MjpegCamera, Mosquitto, Processes, Site, Wire, kill, rows
+from harness.support import SHOALWATCH, film, program, wait_for
+from shoalwatch_sync.edge.outbox import Outbox
+from shoalwatch_sync.wire.link import BrokerSettings
 
 
 def commands(site: Site) -> tuple[list[object], list[object]]:

@@ -12,9 +12,9 @@ import sys
 import numpy as np
 from scipy.signal import lfilter
 
+from shoalwatch_agent.alerts.chart import SLOTS, WINDOWS_A_DAY
+from shoalwatch_agent.alerts.episodes import Episodes, Sign
 from shoalwatch_agent.arrays import Floats
-from shoalwatch_agent.welfare.chart import SLOTS, WINDOWS_A_DAY
-from shoalwatch_agent.welfare.episodes import Episodes, Sign
 
 METRICS, DAY, LEARNING_DAYS, WEEKS_A_TANK = 10, WINDOWS_A_DAY, 2, 5
 SIGNS = [Sign(f"{metric}{direction:+}", metric, direction) for metric in range(METRICS) for direction in (-1, 1)]

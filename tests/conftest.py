@@ -10,11 +10,11 @@ import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 
-from rig import QUIET, Mosquitto, Processes, Site
-from shoalwatch_sync.broker import free_port
+from harness.rig import QUIET, Mosquitto, Processes, Site
+from harness.support import Webhook, lacking, wait_for
+from shoalwatch.demo.broker import free_port
+from shoalwatch_sync.edge.outbox import Outbox
 from shoalwatch_sync.master.database import open_master
-from shoalwatch_sync.outbox import Outbox
-from support import Webhook, lacking, wait_for
 
 cv2.setNumThreads(1)
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # Training threads crawl when they share a core.
@@ -26,8 +26,8 @@ settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items):
     """The tests that mostly wait are spread among the first half of the others, so that the cores stay busy."""
-    waiting = [item for item in items if item.path.parent.name == "unattended"]
-    working = [item for item in items if item.path.parent.name != "unattended"]
+    waiting = [item for item in items if item.path.parent.name == "system"]
+    working = [item for item in items if item.path.parent.name != "system"]
     places = {item: k / len(waiting) / 2 for k, item in enumerate(waiting)}
     items.sort(key=(places | {item: k / len(working) for k, item in enumerate(working)}).get)
 

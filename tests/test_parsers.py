@@ -13,25 +13,25 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.support import ROOT, film, shoalwatch
 from shoalwatch.commands.export import _worms_ids
 from shoalwatch.commands.home_range import _tank
-from shoalwatch_agent.behaviour.labels import _spans
+from shoalwatch_agent.evaluation.behaviour_labels import _spans
 from shoalwatch_agent.evaluation.keypoints import read_keypoints
-from shoalwatch_agent.evaluation.labels import read_boxes, read_truth
 from shoalwatch_agent.evaluation.outlines import read_outlines
 from shoalwatch_agent.evaluation.sequences import read_rectangles
+from shoalwatch_agent.files.box_tables import read_boxes, read_truth
+from shoalwatch_agent.files.point_ranges import selections
+from shoalwatch_agent.files.point_tables import read_points
 from shoalwatch_agent.service.config import AgentConfig, DeviceConfig
-from shoalwatch_agent.tank.point_ranges import selections
-from shoalwatch_agent.tank.points import read_points
 from shoalwatch_agent.video.start_time import parse_start, start_time
 from shoalwatch_explorer.study.table import read_observations
 from shoalwatch_models.bundle import SHIPPED, BundleError, read_manifest
-from shoalwatch_sync.config import read_config
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.orders import Chunk, ChunkHead
-from shoalwatch_sync.protocol import Batch, MessageError, pack_batch, unpack_batch
-from shoalwatch_sync.saved_clip import SavedClip
-from support import ROOT, film, shoalwatch
+from shoalwatch_sync.support.config import read_config
+from shoalwatch_sync.wire.orders import Chunk, ChunkHead
+from shoalwatch_sync.wire.protocol import Batch, MessageError, pack_batch, unpack_batch
+from shoalwatch_sync.wire.saved_clip import SavedClip
 
 # Each table's header, how to read it, and which of its columns hold whole numbers.
 TABLES = {

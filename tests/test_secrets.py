@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.support import ROOT, shoalwatch
 from shoalwatch_agent.service.config import AgentConfig
 from shoalwatch_sync.collector.config import CollectorConfig
-from shoalwatch_sync.config import read_config
 from shoalwatch_sync.errors import InputError
-from support import ROOT, shoalwatch
+from shoalwatch_sync.support.config import read_config
 
 SECRET = "hunter2"
 MISTYPED = [

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from shoalwatch_agent.detection.detector import Detector
+from shoalwatch_agent.detection.given import GivenBoxes
 from shoalwatch_agent.detection.network import FishNetwork
-from shoalwatch_agent.evaluation.labels import BoxTable
+from shoalwatch_agent.geometry.box_table import BoxTable
 from shoalwatch_agent.settings import CameraSettings
 from shoalwatch_agent.tank.detector import TankDetector
 from shoalwatch_agent.tank.keypoint_model import KeypointModel
-from shoalwatch_agent.tracking.given import GivenBoxes
 from shoalwatch_agent.video.frames import Frame
 
 

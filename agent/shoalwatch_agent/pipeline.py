@@ -8,31 +8,31 @@ from pathlib import Path
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from shoalwatch_agent.activity import Activity
+from shoalwatch_agent.alerts.camera_alerts import CameraAlerts
 from shoalwatch_agent.behaviour.model import BehaviourModel
 from shoalwatch_agent.behaviour.watch import BehaviourWatch
-from shoalwatch_agent.clips import ClipBoxes
-from shoalwatch_agent.detection.masks import Masks
+from shoalwatch_agent.detection.following import AnyDetector, Follower
 from shoalwatch_agent.detection.network import FishNetwork
 from shoalwatch_agent.detectors import detector_for
-from shoalwatch_agent.evaluation.labels import BoxTable
-from shoalwatch_agent.following import AnyDetector, Follower
-from shoalwatch_agent.gallery import Gallery
-from shoalwatch_agent.identity import analysis_of, deployment_of
-from shoalwatch_agent.ledger import Ledger
-from shoalwatch_agent.origin import Origin
+from shoalwatch_agent.geometry.box_table import BoxTable
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.species.classifier import Classifier
 from shoalwatch_agent.species.voting import Voter, allowed_labels
+from shoalwatch_agent.summaries.clips import ClipBoxes
+from shoalwatch_agent.summaries.gallery import Gallery
+from shoalwatch_agent.summaries.identity import analysis_of, deployment_of
+from shoalwatch_agent.summaries.summariser import Summariser
+from shoalwatch_agent.summaries.windows import FrameNote
 from shoalwatch_agent.tank.keypoint_model import KeypointModel
 from shoalwatch_agent.tank.outlines import MIDLINE
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.frames import Frame
+from shoalwatch_agent.video.masks import Masks
+from shoalwatch_agent.video.origin import Origin
 from shoalwatch_agent.video.start_time import NO_RATE, StartTime, start_time
-from shoalwatch_agent.view import Sample
-from shoalwatch_agent.viewer import FileOrigin, Viewer
-from shoalwatch_agent.welfare.lookout import Lookout
-from shoalwatch_agent.windows import FrameNote
+from shoalwatch_agent.view.activity import Activity
+from shoalwatch_agent.view.monitor import Sample
+from shoalwatch_agent.view.viewer import FileOrigin, Viewer
 from shoalwatch_models.bundle import SHIPPED, AnyManifest, read_manifest
 from shoalwatch_sync.records import Alert, Clip, digest_of
 
@@ -112,7 +112,7 @@ class Pipeline:
         self,
         frames: Iterator[Frame],
         origin: Origin,
-        lookout: Lookout | None = None,
+        lookout: CameraAlerts | None = None,
         keep: Literal["counts", "boxes", "evidence"] = "counts",
     ) -> Iterator[Alert | ClipBoxes]:
         """Alerts as they happen, and each clip as it ends. Pass a `lookout` to carry alerts from video to video.
@@ -122,14 +122,14 @@ class Pipeline:
         first = next(frames, None)
         if not first:
             return
-        camera, lookout = self.camera, lookout or Lookout(self.camera, self.site)
+        camera, lookout = self.camera, lookout or CameraAlerts(self.camera, self.site)
         shape = first.picture.y.shape
         masks = Masks(camera.detection.masks, shape)
         viewer = Viewer(camera, self.site, masks, origin, lookout, steadies=not self._boxes)
         behaviour = BehaviourWatch(self._behaviour, camera.behaviour.sure_certainty) if self._behaviour else None
         follower = Follower(camera, masks, self._detector, behaviour)
         gallery = Gallery(crops=camera.is_reviewable) if keep == "evidence" else None
-        ledger = Ledger(
+        ledger = Summariser(
             origin,
             camera,
             shape,

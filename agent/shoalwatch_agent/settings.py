@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from shoalwatch_agent.tank.settings import Hours, TankSettings
+from shoalwatch_agent.tank_settings import Hours, TankSettings
 from shoalwatch_agent.video.frames import WORKING_PIXELS
 from shoalwatch_agent.video.named_times import DateOrder
-from shoalwatch_sync.config import ConfigPath, Section
 from shoalwatch_sync.records import Name, Share, Text, Zone
+from shoalwatch_sync.support.config import ConfigPath, Section
 
 WINDOW_S = 10
 MOST_FISH = 500

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from shoalwatch.console import report
 from shoalwatch.tally import Tally
+from shoalwatch_agent.files.results import claimed, write_results
+from shoalwatch_agent.files.series import Series
 from shoalwatch_agent.pipeline import Pipeline
-from shoalwatch_agent.results import claimed, write_results
 from shoalwatch_agent.stills.pipeline import StillPipeline
 from shoalwatch_agent.stills.results import write_series
-from shoalwatch_agent.stills.series import Series
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.frames import Frame
 from shoalwatch_sync.records import Clip

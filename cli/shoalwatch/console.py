@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from threading import Event
 from typing import TYPE_CHECKING
 
-from shoalwatch_sync.credentials import redacted
-from shoalwatch_sync.logs import FewRepeats
+from shoalwatch_sync.support.credentials import redacted
+from shoalwatch_sync.support.logs import FewRepeats
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -11,7 +11,7 @@ import typer
 
 from shoalwatch.console import report
 from shoalwatch_sync.errors import InputError, missing_extra
-from shoalwatch_sync.logs import Redacting
+from shoalwatch_sync.support.logs import Redacting
 
 _COMMANDS = "demo analyse reprocess track adapt home-range collector explorer export"
 _GROUPS = "agent alerts fleet master users study train evaluate"

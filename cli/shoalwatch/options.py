@@ -10,7 +10,7 @@ from shoalwatch.console import report
 from shoalwatch_sync.errors import InputError
 
 if TYPE_CHECKING:
-    from shoalwatch_agent.footage import Footage
+    from shoalwatch_agent.files.footage import Footage
     from shoalwatch_agent.settings import CameraSettings, Site
 
 
@@ -50,7 +50,7 @@ def chosen_settings(
     """The configuration's camera and site, with the options laid over them."""
     from shoalwatch_agent.service.config import DeviceConfig
     from shoalwatch_agent.settings import CameraSettings, Site
-    from shoalwatch_sync.config import read_config, validated
+    from shoalwatch_sync.support.config import read_config, validated
 
     device = read_config(config, DeviceConfig) if config else DeviceConfig()
     chosen = [entry for entry in device.cameras if entry.id == camera or len(device.cameras) == 1]
@@ -66,7 +66,7 @@ def chosen_settings(
 
 
 def chosen_footage(paths: list[Path]) -> "Footage":
-    from shoalwatch_agent.footage import find_footage
+    from shoalwatch_agent.files.footage import find_footage
 
     footage = find_footage(paths)
     for note in footage.notes():

@@ -11,12 +11,12 @@ import numpy as np
 from sklearn.ensemble import AdaBoostClassifier
 
 from shoalwatch_agent.arrays import Pixels
-from shoalwatch_agent.detection.background import read_opening
 from shoalwatch_agent.detection.boosted import FEATURES, Committee
 from shoalwatch_agent.detection.scenery import Scenery
 from shoalwatch_agent.evaluation.outlines import filled, read_outlines
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.finding import find_videos
+from shoalwatch_agent.video.opening import read_opening
 
 _FISH_PIXELS, _WATER_PIXELS, _STUMPS = 30, 120, 40
 _CREDIT = "Trained on outlines by Ditria, Connolly, Jinks and Lopez-Marcano 2021, doi:10.1594/PANGAEA.926930, CC BY 4.0"

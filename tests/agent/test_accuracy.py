@@ -8,8 +8,8 @@ import accuracy
 import farms
 import schools
 import shoals
-from shoalwatch_agent.tracking.linking import link_boxes
-from support import shoalwatch, table
+from harness.support import shoalwatch, table
+from shoalwatch_agent.files.linking import link_boxes
 
 FLOORS = {"reef": 0.82, "coast": 0.66, "seagrass": 0.81}
 

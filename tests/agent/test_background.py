@@ -3,12 +3,13 @@ from itertools import chain
 import numpy as np
 import pytest
 
-from shoalwatch.simulation.reef import HEIGHT, WIDTH, Reef
-from shoalwatch_agent.boxes import iou, region
-from shoalwatch_agent.detection.background import Background, read_opening
+from harness.support import analysed, frames_of
+from shoalwatch.demo.reef import HEIGHT, WIDTH, Reef
+from shoalwatch_agent.detection.background import Background
 from shoalwatch_agent.detection.features import FeatureEncoder
+from shoalwatch_agent.geometry.boxes import iou, region
 from shoalwatch_agent.video.frames import Picture
-from support import analysed, frames_of
+from shoalwatch_agent.video.opening import read_opening
 
 NO_FISH = np.zeros((0, 3))
 

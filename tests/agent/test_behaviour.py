@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grazing import film_set
+from harness.support import deliver, exported_text, film, frames_of, needs_training, shoalwatch, table
 from shoalwatch_agent.behaviour.encoding import Glimpses, encode
 from shoalwatch_agent.behaviour.filtering import filtered, runs
-from shoalwatch_agent.behaviour.labels import LabelledTrack, read_videos, tracks_of
 from shoalwatch_agent.evaluation.behaviour import tally
+from shoalwatch_agent.evaluation.behaviour_labels import LabelledTrack, read_videos, tracks_of
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_sync.errors import InputError
-from support import deliver, exported_text, film, frames_of, needs_training, shoalwatch, table
 
 
 def flags(text):

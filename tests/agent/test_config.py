@@ -1,10 +1,10 @@
 import pytest
 
+from harness.support import ROOT
 from shoalwatch_agent.service.config import AgentConfig
 from shoalwatch_sync.collector.config import CollectorConfig
-from shoalwatch_sync.config import _keys, read_config
 from shoalwatch_sync.errors import InputError
-from support import ROOT
+from shoalwatch_sync.support.config import _keys, read_config
 
 EXAMPLES = ROOT / "firmware_config"
 SMALLEST = '[device]\nid = "a"\n[uplink]\nurl = "mqtt://127.0.0.1"\n[[cameras]]\nsource = "clips"\n'

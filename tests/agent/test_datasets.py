@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
+from harness.support import film
 from shoalwatch_agent.evaluation.datasets import is_dataset, read_dataset
 from shoalwatch_agent.evaluation.detection import detection_report
 from shoalwatch_agent.evaluation.pictures import judge_dataset
 from shoalwatch_sync.errors import InputError
-from support import film
 
 BOX = [20, 10, 40, 20]
 ROW = "0 0.2 0.2 0.2 0.2\n"

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shoalwatch_agent.evaluation.detection import calibration_error, detection_report, judge_case
-from shoalwatch_agent.evaluation.labels import read_boxes
 from shoalwatch_agent.evaluation.matching import judge
 from shoalwatch_agent.evaluation.results import Case
 from shoalwatch_agent.evaluation.species import Answer, species_report
 from shoalwatch_agent.evaluation.tracking import tracking_report, trajectory_measures
+from shoalwatch_agent.files.box_tables import read_boxes
 from shoalwatch_sync.errors import InputError
 
 

@@ -5,17 +5,17 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from shoalwatch.simulation.reef import Reef
-from shoalwatch_agent.boxes import iou
+from harness.support import ROOT
+from shoalwatch.demo.reef import Reef
 from shoalwatch_agent.detection.examiner import Examiner
 from shoalwatch_agent.detection.large import tile_spans
 from shoalwatch_agent.detection.network import FishNetwork
 from shoalwatch_agent.detection.regions import regions_around
 from shoalwatch_agent.detection.sight import Sight
+from shoalwatch_agent.geometry.boxes import iou
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.video.frames import Frame, Picture
 from shoalwatch_models.bundle import SHIPPED
-from support import ROOT
 
 NOTHING_FOLLOWED = np.zeros((0, 4))
 

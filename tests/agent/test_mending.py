@@ -4,14 +4,14 @@ import cv2
 import numpy as np
 import pytest
 
-from shoalwatch.simulation.reef import HEIGHT, WIDTH, Reef
-from shoalwatch_agent.detection.masks import Masks
+from harness.support import analysed, frames_of
+from shoalwatch.demo.reef import HEIGHT, WIDTH, Reef
 from shoalwatch_agent.settings import CameraSettings, Site
-from shoalwatch_agent.view import UsualView
+from shoalwatch_agent.video.masks import Masks
 from shoalwatch_agent.view.mending import mended
+from shoalwatch_agent.view.monitor import UsualView
 from shoalwatch_agent.view.night import NightWatch
 from shoalwatch_agent.view.sway import WayBack
-from support import analysed, frames_of
 
 NO_FISH = np.zeros((0, 3))
 

@@ -12,7 +12,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shoalwatch.simulation.reef import Reef
+from harness.support import analysed, film, frames_of, shoalwatch, table
+from shoalwatch.demo.reef import Reef
 from shoalwatch_agent.detection.foreground import BACKGROUND_MODELS
 from shoalwatch_agent.evaluation.one_pass import curves
 from shoalwatch_agent.evaluation.sequences import read_rectangles, read_sequences
@@ -24,7 +25,6 @@ from shoalwatch_models.bundle import BODY_FEATURES, Network
 from shoalwatch_sync.errors import InputError
 from shoalwatch_training.species.machines import tree_as_onnx
 from shoalwatch_training.species.tree import Examples, grow
-from support import analysed, film, frames_of, shoalwatch, table
 
 
 def water(seed=0):

@@ -4,15 +4,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from shoalwatch.simulation.reef import Reef
+from harness.support import AT_NOON, analysed, frames_of
+from shoalwatch.demo.reef import Reef
 from shoalwatch_agent.detection.network import FishNetwork
 from shoalwatch_agent.evaluation.matching import pair
-from shoalwatch_agent.origin import Origin
 from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.video.files import VideoFile
+from shoalwatch_agent.video.origin import Origin
 from shoalwatch_sync.errors import InputError
-from support import AT_NOON, analysed, frames_of
 
 NO_FISH = np.zeros((0, 3))
 

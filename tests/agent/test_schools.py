@@ -8,16 +8,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shoalwatch_agent.evaluation.labels import read_boxes
+from shoalwatch_agent.files.box_tables import read_boxes
+from shoalwatch_agent.geometry.strides import walk
 from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.schools.meter import SchoolMeter
 from shoalwatch_agent.settings import CameraSettings, Site
-from shoalwatch_agent.swimming import walk
+from shoalwatch_agent.summaries.windows import FrameNote, close_window
 from shoalwatch_agent.tank.metrics import TankMeter
-from shoalwatch_agent.tank.settings import TankSettings
+from shoalwatch_agent.tank_settings import TankSettings
 from shoalwatch_agent.tracking.track import Track
-from shoalwatch_agent.view import Sample
-from shoalwatch_agent.windows import FrameNote, close_window
+from shoalwatch_agent.view.monitor import Sample
 from shoalwatch_sync.records import SchoolMetrics
 
 WIDTH = 320

@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from pictures import RedFinder, photograph
+from harness.pictures import RedFinder, photograph
+from harness.support import NOON
 from shoalwatch_agent.evaluation.datasets import read_dataset
-from shoalwatch_agent.evaluation.labels import read_boxes
-from shoalwatch_agent.footage import find_footage
+from shoalwatch_agent.files.box_tables import read_boxes
+from shoalwatch_agent.files.footage import find_footage
 from shoalwatch_agent.settings import CameraSettings, Site
-from shoalwatch_agent.stills.pictures import PictureError, decode
 from shoalwatch_agent.stills.pipeline import StillPipeline
-from support import NOON
+from shoalwatch_agent.video.pictures import PictureError, decode
 
 
 def clips_of(path, start=None, timezone=None, **camera):

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from harness.support import film, program, shoalwatch
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.start_time import start_time
 from shoalwatch_agent.video.stated_times import parsed
-from support import film, program, shoalwatch
 
 COPIED = "2001-09-09T01:46:40"
 

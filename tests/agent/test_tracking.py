@@ -6,10 +6,10 @@ import scipy.linalg
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shoalwatch.simulation.reef import Reef
-from shoalwatch_agent.evaluation.labels import BoxTable
+from shoalwatch.demo.reef import Reef
+from shoalwatch_agent.files.linking import link_boxes
+from shoalwatch_agent.geometry.box_table import BoxTable
 from shoalwatch_agent.tracking.covariance import covariances, foerstner
-from shoalwatch_agent.tracking.linking import link_boxes
 from shoalwatch_agent.tracking.roll_call import reported
 from shoalwatch_agent.tracking.tracker import Tracker
 from shoalwatch_agent.video.frames import Picture

@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.support import NOON, film, program
 from shoalwatch_agent.video.excerpt import copy_excerpt
 from shoalwatch_agent.video.files import VideoError, VideoFile
 from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_agent.video.frames import to_picture, working_size
 from shoalwatch_explorer.queries.playback import Player
-from shoalwatch_sync.saved_clip import SavedClip
-from support import NOON, film, program
+from shoalwatch_sync.wire.saved_clip import SavedClip
 
 ORANGE = (30, 120, 220)
 

@@ -5,12 +5,12 @@ import cv2
 import numpy as np
 import pytest
 
-from shoalwatch.simulation.reef import Reef
-from shoalwatch.simulation.tank import Tank
+from harness.support import NOON, analysed, frames_of
+from shoalwatch.demo.reef import Reef
+from shoalwatch.demo.tank import Tank
+from shoalwatch_agent.alerts.camera_alerts import CameraAlerts
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.video.start_time import StartTime
-from shoalwatch_agent.welfare.lookout import Lookout
-from support import NOON, analysed, frames_of
 
 STILL = Reef().picture(Reef().fish_at(10))
 NOISE = np.random.default_rng(0)
@@ -174,7 +174,7 @@ def test_darkness_is_a_fault_only_when_it_should_be_light(start, site, camera, e
 
 def test_an_alert_left_open_is_cleared_by_a_later_file_and_not_raised_again():
     (raised,) = analysed(scene(dark, 0, 30))[1]
-    lookout = Lookout(CameraSettings(), Site(), [raised])
+    lookout = CameraAlerts(CameraSettings(), Site(), [raised])
     assert analysed(scene(dark, 0, 30), at(13), lookout=lookout)[1] == []
     (cleared,) = analysed(scene(dark, 0, 0, 10), at(14), lookout=lookout)[1]
     assert (cleared.id, cleared.complete) == (raised.id, True)

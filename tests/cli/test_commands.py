@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
+from harness.support import film, shoalwatch, table
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_sync.records import RECORD
-from support import film, shoalwatch, table
 
 
 def test_analyse_writes_its_files_and_gets_past_a_bad_video(tmp_path):
@@ -94,7 +94,7 @@ def test_a_mistake_gets_one_line(tmp_path, command, message):
     ("modules", "allowed"),
     [
         ("shoalwatch.main; shoalwatch.main.build_app()", ""),
-        ("shoalwatch_agent.service.status, shoalwatch_agent.service.device", "pydantic"),
+        ("shoalwatch_agent.service.health.status, shoalwatch_agent.service.device", "pydantic"),
         ("shoalwatch_sync.master.database, shoalwatch_sync.master.overview", "sqlalchemy"),
     ],
 )

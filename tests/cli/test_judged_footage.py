@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 import requests
 
-from shoalwatch_agent.boxes import iou
-from shoalwatch_agent.evaluation.labels import read_boxes
+from harness.support import query, shoalwatch, table
+from shoalwatch_agent.files.box_tables import read_boxes
+from shoalwatch_agent.geometry.boxes import iou
 from shoalwatch_explorer.web.context import Explorer
 from shoalwatch_explorer.web.server import serving
 from shoalwatch_sync.master.database import open_master
-from support import query, shoalwatch, table
 
 VIDEO = "reef/val/201106051450-63cc_7.flv"
 

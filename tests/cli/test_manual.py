@@ -9,9 +9,9 @@ import sys
 import pytest
 import typer
 
+from harness.support import ROOT, commands, film, shoalwatch, table
 from shoalwatch.main import build_app
 from shoalwatch_sync.records import RECORD
-from support import ROOT, commands, film, shoalwatch, table
 
 PAGES = {path: path.read_text() for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
 COMMANDS = dict(commands(typer.main.get_command(build_app())))

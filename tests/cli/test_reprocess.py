@@ -6,13 +6,8 @@ from datetime import timedelta
 import psutil
 import pytest
 
-from rig import QUIET, kill, listening
-from shoalwatch_agent.video.files import VideoFile
-from shoalwatch_sync.broker import free_port
-from shoalwatch_sync.master.database import open_master, writing
-from shoalwatch_sync.master.jobs import store
-from shoalwatch_sync.records import Deployment
-from support import (
+from harness.rig import QUIET, kill, listening
+from harness.support import (
     NOON,
     SHOALWATCH,
     analysis,
@@ -26,6 +21,11 @@ from support import (
     table,
     wait_for,
 )
+from shoalwatch.demo.broker import free_port
+from shoalwatch_agent.video.files import VideoFile
+from shoalwatch_sync.master.database import open_master, writing
+from shoalwatch_sync.master.jobs import store
+from shoalwatch_sync.records import Deployment
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ import sys
 from contextlib import closing
 from urllib.request import urlopen
 
-from rig import kill, rows
-from support import ROOT, SHOALWATCH, film, lacking, program, shoalwatch, table, wait_for
+from harness.rig import kill, rows
+from harness.support import ROOT, SHOALWATCH, film, lacking, program, shoalwatch, table, wait_for
 
 
 def dump(path):

@@ -4,10 +4,10 @@ import shutil
 import cv2
 import pytest
 
-from pictures import SIZE, fish_boxes, photograph
+from harness.pictures import SIZE, fish_boxes, photograph
+from harness.support import shoalwatch, table
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_sync.records import RECORD
-from support import shoalwatch, table
 
 FISH = {"20230914-080036.jpg": 2, "20230914-083036.jpg": 4, "20230914-090036.jpg": 3}
 

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from shoalwatch.simulation.tank import film_tank
-from support import SHOALWATCH, shoalwatch, table
+from harness.support import SHOALWATCH, shoalwatch, table
+from shoalwatch.demo.tank import film_tank
 
 TANK = '[[cameras]]\nid = "tank"\nprofile = "tank"\nsource = "footage"\n'
 TANK += "[cameras.tank]\ncircle = [0.5, 0.5, 0.47]\ninlet = [0.82, 0.5]\nlearning_h = 0.03\n"

@@ -3,9 +3,9 @@ from contextlib import ExitStack
 import pytest
 import requests
 
+from harness.support import place_of
 from shoalwatch_explorer.web.context import Explorer
 from shoalwatch_explorer.web.server import serving
-from support import place_of
 
 
 class Client(requests.Session):

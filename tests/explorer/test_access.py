@@ -4,12 +4,12 @@ import pytest
 import requests
 from argon2 import PasswordHasher
 
+from harness.support import ROOT, alert, clip, deliver, place_of, query, shoalwatch
 from shoalwatch_explorer import accounts
 from shoalwatch_sync.fleet.folder import Fleet
-from shoalwatch_sync.link import is_loopback
 from shoalwatch_sync.master.database import writing
 from shoalwatch_sync.notifications.wording import reference
-from support import ROOT, alert, clip, deliver, place_of, query, shoalwatch
+from shoalwatch_sync.wire.link import is_loopback
 
 ALERT, ACK, PASSWORD = (
     f"/alerts/{reference('reef', 'x')}",

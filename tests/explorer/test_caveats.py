@@ -6,9 +6,9 @@ from collections import Counter
 
 import pytest
 
-from shoalwatch_agent.windows import prevailing
+from harness.support import clip, deliver, exported_text, place_of, query, shoalwatch, table
+from shoalwatch_agent.summaries.windows import prevailing
 from shoalwatch_sync.records import RECORD, Deployment, SchoolMetrics, Window, content_hash
-from support import clip, deliver, exported_text, place_of, query, shoalwatch, table
 
 PLACE = Deployment(id="d", camera="cam1", profile="reef", site=None, timezone=None, latitude=1, longitude=2)
 DENSE = Window(

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness.support import deliver, exported_text, place_of, shoalwatch, sighted, table
 from shoalwatch_explorer.filters import Filters
 from shoalwatch_explorer.queries.cube import CubeKeeper
 from shoalwatch_explorer.queries.explore import Selection
 from shoalwatch_sync.records import Behaviour, Deployment, Event
-from support import deliver, exported_text, place_of, shoalwatch, sighted, table
 
 CLOWN, SPOT = "Amphiprion clarkii", "Chaetodon lunulatus"
 

@@ -7,8 +7,9 @@ from functools import partial
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from shoalwatch.simulation.history.reef import CREPUSCULAR, weeks_of
-from shoalwatch.simulation.history.seeding import seed_history
+from harness.support import NOON, alert, clip, deliver, film, place_of, program, query, shoalwatch, table, wait_for
+from shoalwatch.demo.history.reef import CREPUSCULAR, weeks_of
+from shoalwatch.demo.history.seeding import seed_history
 from shoalwatch_explorer import accounts
 from shoalwatch_sync.master.backup import move
 from shoalwatch_sync.master.database import open_master, utc_now, writing
@@ -17,7 +18,6 @@ from shoalwatch_sync.master.notices import opened_queue
 from shoalwatch_sync.notifications.dispatcher import Dispatcher
 from shoalwatch_sync.notifications.targets import Target
 from shoalwatch_sync.records import Deployment
-from support import NOON, alert, clip, deliver, film, place_of, program, query, shoalwatch, table, wait_for
 
 pytestmark = pytest.mark.xdist_group("browser")
 expect.set_options(timeout=30_000)
@@ -181,7 +181,7 @@ def test_a_correction_reaches_the_exports_and_a_training_folder(visit, seeded, t
     (row,) = table(shoalwatch("export", "verdicts", *db, "--species", "Amphiprion ocellaris").stdout)
     assert (row["machine_species"], row["verdict"], row["by"]) == ("Amphiprion clarkii", "corrected", "'=ecology")
     shoalwatch("export", "training", *db, "--out", tmp_path / "judged")
-    from shoalwatch_agent.species.folders import read_pictures
+    from shoalwatch_agent.evaluation.species_folders import read_pictures
 
     assert {picture.species for picture in read_pictures(tmp_path / "judged")} == {
         "Amphiprion clarkii",

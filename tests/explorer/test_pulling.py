@@ -9,6 +9,7 @@ from dwca.read import DwCAReader
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.support import alert, analysis, clip, deliver, place_of, shoalwatch, sighted, table
 from shoalwatch_explorer.exports.camtrap import COLUMNS
 from shoalwatch_explorer.exports.tables import TABLES
 from shoalwatch_explorer.queries.cursors import from_cursor, to_cursor
@@ -17,7 +18,6 @@ from shoalwatch_sync.master.database import utc_now, writing
 from shoalwatch_sync.master.judging import judge
 from shoalwatch_sync.notifications.wording import reference
 from shoalwatch_sync.records import Deployment, Window
-from support import alert, analysis, clip, deliver, place_of, shoalwatch, sighted, table
 
 PLACE = {"camera": "cam1", "profile": "reef", "site": 'Reef, "north"\n& <far>', "timezone": "Asia/Taipei"}
 WINDOW = Window(start_s=10, end_s=20, observed_s=10, view="clear", fish=1.5, max_n=2, activity=None, measures=None)

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import select
 
+from harness.support import analysis, clip, deliver, exported_text, query, sighted, table
 from shoalwatch_explorer.filters import Filters
 from shoalwatch_explorer.queries.clips import listing
 from shoalwatch_explorer.queries.cube import CubeKeeper
@@ -20,7 +21,6 @@ from shoalwatch_sync.master import tables
 from shoalwatch_sync.master.database import utc_now, writing
 from shoalwatch_sync.master.judging import judge
 from shoalwatch_sync.records import Clip
-from support import analysis, clip, deliver, exported_text, query, sighted, table
 
 SIGHTINGS = st.lists(
     st.tuples(

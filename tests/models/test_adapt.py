@@ -4,14 +4,14 @@ import cv2
 import numpy as np
 import pytest
 
-from shoalwatch.simulation.reef import Reef
-from shoalwatch_agent.boxes import iou
+from harness.support import ROOT, film, needs_training, shoalwatch, table
+from shoalwatch.demo.reef import Reef
 from shoalwatch_agent.detection.large import LargeModel
 from shoalwatch_agent.detection.network import FishNetwork
+from shoalwatch_agent.geometry.boxes import iou
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.writer import VideoWriter
 from shoalwatch_models.bundle import SHIPPED
-from support import ROOT, film, needs_training, shoalwatch, table
 
 
 @pytest.fixture(autouse=True)

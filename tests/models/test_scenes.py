@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from harness.support import film
 from shoalwatch_training.scenes import shoals
 from shoalwatch_training.scenes.chance import Chance
 from shoalwatch_training.scenes.composer import Composer, stock_from
 from shoalwatch_training.scenes.examples import read_sources
 from shoalwatch_training.scenes.scene import Scene, moments
-from support import film
 
 SIDE = 160
 

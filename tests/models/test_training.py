@@ -5,9 +5,9 @@ import cv2
 import numpy as np
 import pytest
 
-from shoalwatch.simulation.reef import Reef
-from shoalwatch.simulation.tank import Tank, film_tank
-from support import film, needs_training, shoalwatch, table
+from harness.support import film, needs_training, shoalwatch, table
+from shoalwatch.demo.reef import Reef
+from shoalwatch.demo.tank import Tank, film_tank
 
 
 @pytest.fixture(autouse=True)

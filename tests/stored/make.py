@@ -7,11 +7,13 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
+sys.path.insert(0, str(Path(__file__).parents[2]))
 
-from shoalwatch.simulation.history import farm, reef
+from harness.support import NOON, alert, analysis, deliver, exported_text
+from shoalwatch.demo.history import farm, reef
 from shoalwatch_explorer import accounts
 from shoalwatch_explorer.exports.tables import TABLES
+from shoalwatch_sync.edge.outbox import Outbox
 from shoalwatch_sync.master import handling, jobs
 from shoalwatch_sync.master.database import open_master, writing
 from shoalwatch_sync.master.escalation import review
@@ -19,9 +21,7 @@ from shoalwatch_sync.master.evidence import request
 from shoalwatch_sync.master.judging import judge
 from shoalwatch_sync.notifications.targets import Target
 from shoalwatch_sync.notifications.wording import reference
-from shoalwatch_sync.outbox import Outbox
 from shoalwatch_sync.records import Loss, Report
-from support import NOON, alert, analysis, deliver, exported_text
 
 (folder := Path(__file__).parent / version("shoalwatch")).mkdir()
 history, now = [*reef.reef_records(NOON), *farm.farm_records(NOON)], NOON.replace(tzinfo=None)

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import pytest
 
-from rig import rows
-from shoalwatch_agent.service.camera import work_of
+from harness.rig import rows
+from harness.support import deliver, exported_text, query, table
+from shoalwatch_agent.service.cameras.context import work_of
+from shoalwatch_agent.service.cameras.file_memory import Entry
+from shoalwatch_agent.service.cameras.ways import ways_of_0_1_0
 from shoalwatch_agent.service.config import AgentConfig
-from shoalwatch_agent.service.file_memory import Entry
-from shoalwatch_agent.service.ways import ways_of_0_1_0
-from shoalwatch_sync.config import read_config
+from shoalwatch_sync.edge.outbox import Outbox
 from shoalwatch_sync.master.database import open_master
 from shoalwatch_sync.notifications.local import LocalQueue
-from shoalwatch_sync.outbox import Outbox
 from shoalwatch_sync.records import RECORD, content_hash
-from support import deliver, exported_text, query, table
+from shoalwatch_sync.support.config import read_config
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name)

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from rig import Collecting, Device, Running, fill
+from harness.rig import Collecting, Device, Running, fill
+from harness.support import alert, clip, deliver, query, wait_for
 from shoalwatch_sync.collector.config import CollectorConfig
 from shoalwatch_sync.collector.loop import collect
-from shoalwatch_sync.heartbeat import Heartbeat
-from shoalwatch_sync.link import BrokerSettings
 from shoalwatch_sync.master import database
 from shoalwatch_sync.master.database import open_master, writing
-from support import alert, clip, deliver, query, wait_for
+from shoalwatch_sync.wire.heartbeat import Heartbeat
+from shoalwatch_sync.wire.link import BrokerSettings
 
 
 def beat():

@@ -6,17 +6,17 @@ from contextlib import closing
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rig import Device, kill
+from harness.rig import Device, kill
+from harness.support import ROOT, SHOALWATCH, alert, clip, deliver, place_of, query, shoalwatch, wait_for
 from shoalwatch_sync.collector.inbox import Inbox
 from shoalwatch_sync.fleet.folder import Fleet
-from shoalwatch_sync.link import BrokerSettings, Message
 from shoalwatch_sync.master.database import utc_now
 from shoalwatch_sync.master.escalation import review
 from shoalwatch_sync.master.notices import opened_queue
 from shoalwatch_sync.notifications.dispatcher import Dispatcher
 from shoalwatch_sync.notifications.targets import Target
-from shoalwatch_sync.protocol import up_topic
-from support import ROOT, SHOALWATCH, alert, clip, deliver, place_of, query, shoalwatch, wait_for
+from shoalwatch_sync.wire.link import BrokerSettings, Message
+from shoalwatch_sync.wire.protocol import up_topic
 
 
 def test_two_share_the_load_and_killing_one_loses_and_repeats_nothing(

@@ -8,11 +8,11 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from rig import Collecting, Device, Wire, rows
-from shoalwatch_sync.link import BrokerSettings
+from harness.rig import Collecting, Device, Wire, rows
+from harness.support import alert, clip, place_of, query, shoalwatch, wait_for
 from shoalwatch_sync.master.database import open_master
-from shoalwatch_sync.protocol import down_topic, up_topic
-from support import alert, clip, place_of, query, shoalwatch, wait_for
+from shoalwatch_sync.wire.link import BrokerSettings
+from shoalwatch_sync.wire.protocol import down_topic, up_topic
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from harness.support import NOON, alert, deliver, place_of, query, shoalwatch, wait_for
 from shoalwatch_sync.master import handling
 from shoalwatch_sync.master.database import utc_now, writing
 from shoalwatch_sync.master.escalation import review
@@ -13,9 +14,8 @@ from shoalwatch_sync.master.notices import opened_queue
 from shoalwatch_sync.notifications.dispatcher import Dispatcher
 from shoalwatch_sync.notifications.targets import Target
 from shoalwatch_sync.notifications.wording import reference
-from shoalwatch_sync.protocol import Batch
 from shoalwatch_sync.records import Deployment
-from support import NOON, alert, deliver, place_of, query, shoalwatch, wait_for
+from shoalwatch_sync.wire.protocol import Batch
 
 NORTH = Deployment(
     id="d", camera="cam1", profile="tank", site="North", timezone="Asia/Taipei", latitude=None, longitude=None

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.support import analysis, deliver, exported_text, sighted, table
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master import tables
 from shoalwatch_sync.master.database import utc_now, writing
 from shoalwatch_sync.master.judging import judge
 from shoalwatch_sync.records import Paths, TrackPath, part_id
-from support import analysis, deliver, exported_text, sighted, table
 
 WRASSE = "Labrus bergylta"
 

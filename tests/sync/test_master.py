@@ -11,13 +11,13 @@ from alembic.runtime.migration import MigrationContext
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.support import NOON, alert, analysis, clip, deliver, exported_text, query, table
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master import tables
 from shoalwatch_sync.master.database import open_master
 from shoalwatch_sync.master.intake import merge_kept
-from shoalwatch_sync.protocol import as_entries, compact_json
 from shoalwatch_sync.records import RECORD, Outage, Report
-from support import NOON, alert, analysis, clip, deliver, exported_text, query, table
+from shoalwatch_sync.wire.protocol import as_entries, compact_json
 
 
 def exported(master, name):

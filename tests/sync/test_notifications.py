@@ -15,13 +15,13 @@ from apprise.plugins.pushover import NotifyPushover
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rig import QUIET, listening
-from shoalwatch_sync.broker import free_port
+from harness.rig import QUIET, listening
+from harness.support import NOON, Webhook, alert, program, shoalwatch, wait_for
+from shoalwatch.demo.broker import free_port
 from shoalwatch_sync.notifications import queue as queue_module
-from shoalwatch_sync.notifications.local import LocalNotifier
+from shoalwatch_sync.notifications.local import NoticeSender
 from shoalwatch_sync.notifications.targets import Target
 from shoalwatch_sync.notifications.wording import Place, reference
-from support import NOON, Webhook, alert, program, shoalwatch, wait_for
 
 REEF = Place("reef")
 PICTURE = base64.b64encode(b"jpeg").decode()
@@ -49,11 +49,11 @@ def all_sent(notifier):
 def test_a_notice_survives_a_dead_target_and_a_restart_and_is_sent_once(tmp_path, webhook, caplog):
     target = Target(url=webhook.url.replace("//", "//user:hunter2@"))
     webhook.status = 500
-    with closing(LocalNotifier(tmp_path, [target])) as first:
+    with closing(NoticeSender(tmp_path, [target])) as first:
         first.tell(alert(snapshot=PICTURE), REEF)
         wait_for(lambda: webhook.refused >= 6)
     webhook.status = 200
-    with closing(LocalNotifier(tmp_path, [target])) as second:
+    with closing(NoticeSender(tmp_path, [target])) as second:
         second.tell(alert(), REEF)
         wait_for(lambda: all_sent(second))
     (message,) = webhook.received
@@ -64,7 +64,7 @@ def test_a_notice_survives_a_dead_target_and_a_restart_and_is_sent_once(tmp_path
 
 
 def test_a_flood_becomes_one_digest_with_a_link_for_each_alert_and_never_hides_a_critical_one(webhook):
-    with closing(LocalNotifier(None, [Target(url=webhook.url)], flood_s=3600)) as notifier:
+    with closing(NoticeSender(None, [Target(url=webhook.url)], flood_s=3600)) as notifier:
         for k in range(5):
             notifier.tell(alert(f"first{k}"), REEF)
             wait_for(lambda: all_sent(notifier))
@@ -82,7 +82,7 @@ def test_a_flood_becomes_one_digest_with_a_link_for_each_alert_and_never_hides_a
 def test_a_target_that_answers_late_gets_each_alert_once_and_holds_none_up(webhook):
     release = Event()
     webhook.answer = lambda message: release.wait(60) and 200 if "cannot see" in message["title"] else 200
-    with closing(LocalNotifier(None, [Target(url=webhook.url)])) as notifier:
+    with closing(NoticeSender(None, [Target(url=webhook.url)])) as notifier:
         notifier.tell(alert("slow"), REEF)
         notifier.tell(critical("quick"), REEF)
         assert webhook.titles(1) == ["CRITICAL: lethargy at reef, cam1"]
@@ -96,7 +96,7 @@ def test_what_stays_undelivered_is_told_to_the_other_targets_once(webhook):
     with closing(Webhook()) as dead:
         dead.status = 500
         targets = [Target(url=dead.url), Target(url=webhook.url, sites=["elsewhere"])]
-        with closing(LocalNotifier(None, targets, undelivered_s=1)) as notifier:
+        with closing(NoticeSender(None, targets, undelivered_s=1)) as notifier:
             notifier.tell(critical("x"), REEF)
             assert webhook.titles(1) == ["NOT DELIVERED: CRITICAL: lethargy at reef, cam1"]
             wait_for(lambda: not notifier.dispatcher.is_cut_off)
@@ -107,7 +107,7 @@ def test_what_stays_undelivered_is_told_to_the_other_targets_once(webhook):
 
 
 def test_an_alert_that_gets_worse_is_told_again(webhook):
-    with closing(LocalNotifier(None, [Target(url=webhook.url)])) as notifier:
+    with closing(NoticeSender(None, [Target(url=webhook.url)])) as notifier:
         for revision in (alert(), critical("x"), critical("x")):
             notifier.tell(revision, REEF)
             wait_for(lambda: all_sent(notifier))
@@ -117,7 +117,7 @@ def test_an_alert_that_gets_worse_is_told_again(webhook):
 def test_many_critical_alerts_are_split_to_pushovers_limit_and_keep_their_priority(webhook, monkeypatch):
     monkeypatch.setattr(NotifyPushover, "notify_url", webhook.url.replace("json", "http"))
     webhook.answer = lambda message: 200 if len(message["message"]) <= 1024 else 400
-    with closing(LocalNotifier(None, [Target(url=f"pover://{'u' * 30}@{'t' * 30}")])) as notifier:
+    with closing(NoticeSender(None, [Target(url=f"pover://{'u' * 30}@{'t' * 30}")])) as notifier:
         tell_at_once(notifier, [critical(str(k), message="The fish have slowed. " * 4) for k in range(8)])
         wait_for(lambda: all_sent(notifier))
     told = "".join(message["message"] for message in webhook.received)
@@ -132,7 +132,7 @@ def test_a_real_ntfy_server_that_takes_no_pictures_gets_every_alert_with_its_pri
     spawn([program("ntfy"), "serve", "--config", tmp_path / "server.yml"], **QUIET)
     wait_for(lambda: listening(port))
     url = f"ntfy://127.0.0.1:{port}/tanks?mode=private"
-    with closing(LocalNotifier(None, [Target(url=url)])) as notifier:
+    with closing(NoticeSender(None, [Target(url=url)])) as notifier:
         for one in (alert("w", snapshot=PICTURE), critical("c", snapshot=PICTURE), cleared("w")):
             notifier.tell(one, Place("reef", "Bodø"))
             wait_for(lambda: all_sent(notifier))
@@ -161,7 +161,7 @@ def test_a_real_mail_server_gets_a_small_picture_and_the_text_of_one_that_is_too
     server.start()
     try:
         url = f"mailto://127.0.0.1:{server.port}?from=centre@example.org&to=staff@example.org"
-        with closing(LocalNotifier(None, [Target(url=url)])) as notifier:
+        with closing(NoticeSender(None, [Target(url=url)])) as notifier:
             for one in (alert("w", snapshot=PICTURE), critical("c", snapshot="A" * 16000)):
                 notifier.tell(one, REEF)
                 wait_for(lambda: all_sent(notifier))
@@ -212,7 +212,7 @@ def test_every_critical_alert_gets_through_once_and_never_after_its_end(temper, 
         patch.setattr(queue_module, "_LONGEST_RETRY_S", 0.05)
         patch.setattr("apprise.plugins.custom_json.NotifyJSON.request_rate_per_sec", 0)
         webhook.answer = answer
-        notifier = LocalNotifier(None, [Target(url=webhook.url)], flood_s=0)
+        notifier = NoticeSender(None, [Target(url=webhook.url)], flood_s=0)
         tell_at_once(notifier, records) if at_once else [notifier.tell(one, REEF) for one in records]
         if temper == "stalls once":
             wait_for(lambda: tries)

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.support import NOON, alert, analysis, clip
+from shoalwatch_sync.edge.outbox import Outbox
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.outbox import Outbox
-from shoalwatch_sync.protocol import Ack, Batch, MessageError, pack_batch, to_ranges, unpack_batch
-from support import NOON, alert, analysis, clip
+from shoalwatch_sync.wire.protocol import Ack, Batch, MessageError, pack_batch, to_ranges, unpack_batch
 
 
 def waiting(outbox, *keys):

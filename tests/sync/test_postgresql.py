@@ -1,10 +1,10 @@
 """The master on PostgreSQL gives the same answers as on SQLite."""
 
+from harness.support import NOON, alert, analysis, clip, deliver, exported_text, place_of, query, shoalwatch
 from shoalwatch_explorer.exports.tables import TABLES
 from shoalwatch_sync.master import handling
 from shoalwatch_sync.master.database import writing
 from shoalwatch_sync.notifications.wording import reference
-from support import NOON, alert, analysis, clip, deliver, exported_text, place_of, query, shoalwatch
 
 
 def test_both_databases_give_the_same_exports(sqlite, postgresql):

@@ -10,10 +10,10 @@ import numpy as np
 from shoalwatch_agent.behaviour.encoding import CONTEXT_S, LOOK_S, Glimpse, Glimpses
 from shoalwatch_agent.behaviour.filtering import BREAK_S, runs
 from shoalwatch_agent.behaviour.model import BehaviourModel
+from shoalwatch_agent.summaries.windows import ClosedWindow
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.video.frames import Frame, Picture
-from shoalwatch_agent.view import PERSISTS_S
-from shoalwatch_agent.windows import ClosedWindow
+from shoalwatch_agent.view.monitor import PERSISTS_S
 from shoalwatch_sync.records import Behaviour, Clip, Event
 
 _FILTER_REACH_S = PERSISTS_S - CONTEXT_S

@@ -4,20 +4,19 @@ The model alone leaves a ghost where a fish was, absorbs a fish that holds still
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Pixels, kernel
-from shoalwatch_agent.boxes import region
 from shoalwatch_agent.detection.foreground import BACKGROUND_MODELS
 from shoalwatch_agent.detection.lighting import lighting_change
 from shoalwatch_agent.detection.scenery import Scenery
 from shoalwatch_agent.detection.vibe import RADIUS
+from shoalwatch_agent.geometry.boxes import region
 from shoalwatch_agent.video.frames import Frame
 
-OPENING_S = 6.0
 GHOST_LEVELS = 8
 _SNAPSHOT_S = 0.6
 _LOST_SHARE, _LOST_S = 0.6, 2.0
@@ -37,18 +36,6 @@ def _clear_ghosts(mask: Pixels, grey: Pixels, scenery: Pixels) -> None:
     for i in range(len(mask)):
         difference = np.uint8(max(grey[i], scenery[i]) - min(grey[i], scenery[i]))
         mask[i] = mask[i] if difference > np.uint8(GHOST_LEVELS) else np.uint8(0)
-
-
-def read_opening(frames: Iterator[Frame]) -> list[Frame]:
-    """The first seconds of footage, not counting gaps, from which the first scenery is made."""
-    opening: list[Frame] = []
-    footage_s = 0.0
-    for frame in frames:
-        footage_s += min(max(frame.time_s - opening[-1].time_s, 1 / 60), 0.4) if opening else 0
-        opening.append(frame)
-        if footage_s >= OPENING_S:
-            break
-    return opening
 
 
 class LivingScenery:

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from shoalwatch_agent.arrays import Floats
-from shoalwatch_agent.boxes import iou
 from shoalwatch_agent.detection.large import shipped_large_model
+from shoalwatch_agent.geometry.boxes import iou
 from shoalwatch_agent.tracking.track import DOUBTED_RANGE, LOOKS_LIKE_A_FISH, Track
 from shoalwatch_agent.video.frames import Frame
 

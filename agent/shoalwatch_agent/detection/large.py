@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats, Pixels
-from shoalwatch_agent.boxes import iou
 from shoalwatch_agent.detection.proposals import least_logit, lengths, merge, proposals_in
+from shoalwatch_agent.geometry.boxes import iou
 from shoalwatch_models.bundle import SHIPPED, LargeManifest, load_bundle
 
 PATCH, STRIDE = 14, 7

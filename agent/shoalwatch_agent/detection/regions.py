@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Pixels
-from shoalwatch_agent.boxes import region
 from shoalwatch_agent.detection.sight import Region
+from shoalwatch_agent.geometry.boxes import region
 
 _CELL = 8
 _GRID = 32  # The network's coarsest stride. Regions lie on it, so that a fish looks as it does in the whole picture.

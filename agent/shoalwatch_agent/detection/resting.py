@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats, Pixels
-from shoalwatch_agent.boxes import iou, region
 from shoalwatch_agent.detection.large import shipped_large_model
+from shoalwatch_agent.geometry.boxes import iou, region
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.video.frames import Frame, Picture
 

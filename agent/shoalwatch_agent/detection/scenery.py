@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats, Pixels, kernel
-from shoalwatch_agent.boxes import region
+from shoalwatch_agent.geometry.boxes import region
 from shoalwatch_agent.video.frames import Picture
 
 SNAPSHOTS = 15

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Floats, Pixels
-from shoalwatch_agent.boxes import region
+from shoalwatch_agent.geometry.boxes import region
 from shoalwatch_agent.video.frames import Picture
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from shoalwatch_agent.behaviour.filtering import Flags, runs
-from shoalwatch_agent.behaviour.labels import LabelledTrack
 from shoalwatch_agent.behaviour.model import BehaviourModel
+from shoalwatch_agent.evaluation.behaviour_labels import LabelledTrack
 from shoalwatch_agent.evaluation.detection import ratio
 
 WAYS = "unfiltered", "filtered"

@@ -5,9 +5,9 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel, ValidationError
 
-from shoalwatch_agent.archives import Archive, as_name
+from shoalwatch_agent.video.archives import Archive, as_name
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.protocol import first_problem
+from shoalwatch_sync.wire.protocol import first_problem
 
 
 class Image(BaseModel):

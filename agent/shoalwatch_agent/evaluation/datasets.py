@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoalwatch_agent.archives import Archive
 from shoalwatch_agent.arrays import Boxes, Pixels
 from shoalwatch_agent.evaluation import coco, yolo
-from shoalwatch_agent.evaluation.labels import table_beside
-from shoalwatch_agent.stills.pictures import Header, decode, is_picture, read_header
+from shoalwatch_agent.files.box_tables import table_beside
+from shoalwatch_agent.video.archives import Archive
 from shoalwatch_agent.video.finding import find_videos
+from shoalwatch_agent.video.pictures import Header, decode, is_picture, read_header
 from shoalwatch_sync.errors import InputError
 
 _DESCRIPTIONS = (".json", ".yaml", ".yml")

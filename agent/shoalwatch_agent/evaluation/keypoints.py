@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from shoalwatch_agent.archives import Archive
 from shoalwatch_agent.arrays import Floats, Pixels
 from shoalwatch_agent.evaluation.coco import parse_coco
 from shoalwatch_agent.evaluation.detection import ratio
+from shoalwatch_agent.files.point_tables import LANDMARKS, read_points
 from shoalwatch_agent.species.crops import square
 from shoalwatch_agent.tank.keypoint_model import KeypointModel
-from shoalwatch_agent.tank.points import LANDMARKS, read_points
+from shoalwatch_agent.video.archives import Archive
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.saved_text import read_text
+from shoalwatch_sync.support.saved_text import read_text
 
 _WITHIN = 0.05
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from shoalwatch_agent.arrays import Boxes
-from shoalwatch_agent.boxes import iou
+from shoalwatch_agent.geometry.boxes import iou
 
 LEAST_IOU = 0.5
 _SMALL_SHARE, _SMALL_PER_FRAME = 0.01, 10

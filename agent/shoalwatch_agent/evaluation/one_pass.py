@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats
-from shoalwatch_agent.boxes import paired_iou
 from shoalwatch_agent.evaluation.sequences import Sequence, read_rectangles
-from shoalwatch_agent.tracking.single import Start
+from shoalwatch_agent.evaluation.single_trackers import Start
+from shoalwatch_agent.geometry.boxes import paired_iou
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.replacing import replacing_text
+from shoalwatch_sync.support.replacing import replacing_text
 
 OVERLAPS, ERRORS_PX = np.arange(21) / 20, np.arange(51)
 _PRECISE_PX = 20

@@ -10,17 +10,18 @@ import numpy as np
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from shoalwatch_agent.arrays import Floats, Pixels
-from shoalwatch_agent.boxes import region
-from shoalwatch_agent.detection.background import Background, read_opening
+from shoalwatch_agent.detection.background import Background
 from shoalwatch_agent.detection.silhouette import silhouette
 from shoalwatch_agent.evaluation.detection import ratio
 from shoalwatch_agent.evaluation.matching import pair
 from shoalwatch_agent.evaluation.results import Case
+from shoalwatch_agent.geometry.boxes import region
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.frames import Frame
+from shoalwatch_agent.video.opening import read_opening
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.protocol import first_problem
-from shoalwatch_sync.saved_text import read_text
+from shoalwatch_sync.support.saved_text import read_text
+from shoalwatch_sync.wire.protocol import first_problem
 
 
 class _Outline(BaseModel):

@@ -11,13 +11,14 @@ from shoalwatch_agent.arrays import Boxes
 from shoalwatch_agent.evaluation.coco import shared_parts
 from shoalwatch_agent.evaluation.datasets import LabelledPicture, read_dataset
 from shoalwatch_agent.evaluation.detection import Judged
-from shoalwatch_agent.evaluation.labels import BoxTable, read_boxes
 from shoalwatch_agent.evaluation.matching import judge
 from shoalwatch_agent.evaluation.results import result_file
-from shoalwatch_agent.footage import PICTURES_SUFFIX, RESULT_SUFFIX
+from shoalwatch_agent.files.box_tables import read_boxes
+from shoalwatch_agent.files.footage import PICTURES_SUFFIX, RESULT_SUFFIX
+from shoalwatch_agent.geometry.box_table import BoxTable
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.spreadsheets import cell
-from shoalwatch_sync.user_tables import headed
+from shoalwatch_tables.cells import cell
+from shoalwatch_tables.reading import headed
 
 _IN_A_CROWD = 0.5  # Of a box's own area, as COCO's scoring has it.
 

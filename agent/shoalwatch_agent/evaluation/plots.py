@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from shoalwatch_agent.arrays import Floats
-from shoalwatch_sync.figures import save_figure
+from shoalwatch_agent.files.figures import save_figure
 
 
 def draw_precision_recall(precision: Floats, recall: Floats, path: Path) -> None:

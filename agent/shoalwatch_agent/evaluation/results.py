@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from shoalwatch_agent.evaluation.labels import BoxTable, labelled_videos, read_boxes, read_truth
-from shoalwatch_agent.footage import RESULT_SUFFIX
+from shoalwatch_agent.files.box_tables import labelled_videos, read_boxes, read_truth
+from shoalwatch_agent.files.footage import RESULT_SUFFIX
+from shoalwatch_agent.geometry.box_table import BoxTable
 from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_sync.errors import InputError
 

@@ -11,12 +11,12 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Pixels
-from shoalwatch_agent.evaluation.labels import labelled_videos
+from shoalwatch_agent.files.box_tables import labelled_videos
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_agent.video.frames import upright_bgr
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.user_tables import read_rows
+from shoalwatch_tables.reading import read_rows
 
 _LEAST_FRAMES = 30
 _PICTURE_S = 1 / 30

@@ -11,9 +11,9 @@ from shoalwatch_agent.arrays import Floats
 from shoalwatch_agent.evaluation.detection import ratio
 from shoalwatch_agent.evaluation.matching import pair
 from shoalwatch_agent.evaluation.results import Case
+from shoalwatch_agent.evaluation.species_folders import read_pictures
 from shoalwatch_agent.species.classifier import Classifier
 from shoalwatch_agent.species.crops import crop_padded
-from shoalwatch_agent.species.folders import read_pictures
 from shoalwatch_sync.errors import InputError
 
 _RESAMPLES = 1000

@@ -9,9 +9,9 @@ import motrics
 import numpy as np
 
 from shoalwatch_agent.evaluation.detection import ratio
-from shoalwatch_agent.evaluation.labels import BoxTable
 from shoalwatch_agent.evaluation.matching import pair
 from shoalwatch_agent.evaluation.results import Case
+from shoalwatch_agent.geometry.box_table import BoxTable
 from shoalwatch_sync.errors import InputError
 
 

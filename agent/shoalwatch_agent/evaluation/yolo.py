@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import yaml  # type: ignore[import-untyped]
 
-from shoalwatch_agent.archives import Archive
-from shoalwatch_agent.stills.pictures import is_picture
+from shoalwatch_agent.video.archives import Archive
+from shoalwatch_agent.video.pictures import is_picture
 from shoalwatch_sync.errors import InputError
 
 _NAME_LISTS = ("classes.txt", "_darknet.labels", "labelmap.txt")

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats, Pixels
-from shoalwatch_agent.boxes import region as covered_by
+from shoalwatch_agent.geometry.boxes import region as covered_by
+from shoalwatch_agent.geometry.strides import diagonals
 from shoalwatch_agent.schools.flow import Flow
 from shoalwatch_agent.schools.scene import means
-from shoalwatch_agent.swimming import diagonals
-from shoalwatch_agent.windows import ClosedWindow
+from shoalwatch_agent.summaries.windows import ClosedWindow
 
 _HEAP_FISH = 12  # Fewer can be told apart however they lie.
 _BUSY_QUANTILE = 0.9  # Of the frames, so that a few bad ones make no heap.

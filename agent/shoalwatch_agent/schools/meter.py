@@ -12,7 +12,7 @@ from shoalwatch_agent.schools.scene import Scene, cells_within
 from shoalwatch_agent.schools.shots import Shots, spaced
 from shoalwatch_agent.schools.speed import school_speed
 from shoalwatch_agent.settings import WINDOW_S
-from shoalwatch_agent.windows import ClosedWindow
+from shoalwatch_agent.summaries.windows import ClosedWindow
 from shoalwatch_sync.records import SchoolMetrics
 
 _SCENE_STEP_S = 0.5

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 
 from shoalwatch_agent.arrays import Pixels
-from shoalwatch_agent.view import Sample
+from shoalwatch_agent.view.monitor import Sample
 
 _STEP_S = 0.06  # Every frame at 15 fps, and every second one at 25 or 30.
 _MOST_PIXELS = 80_000

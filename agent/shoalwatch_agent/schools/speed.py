@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats
+from shoalwatch_agent.geometry.strides import STRIDE, centres, diagonals, uncut, walk
 from shoalwatch_agent.schools.flow import Flow
-from shoalwatch_agent.swimming import STRIDE, centres, diagonals, uncut, walk
-from shoalwatch_agent.windows import ClosedWindow
+from shoalwatch_agent.summaries.windows import ClosedWindow
 
 _TRIMMED = 0.15  # From each end, where the tracks that jumped to another fish are.
 _FEWEST_FISH = 3

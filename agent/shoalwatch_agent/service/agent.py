@@ -10,30 +10,30 @@ from threading import Event
 
 from pydantic import ValidationError
 
-from shoalwatch_agent.service.camera import CameraWork, Down, Up
+from shoalwatch_agent.service.cameras.context import CameraWork, Down, Up
+from shoalwatch_agent.service.cameras.file_memory import Claims
+from shoalwatch_agent.service.cameras.supervisor import CameraSupervisor
 from shoalwatch_agent.service.clock import Clock
 from shoalwatch_agent.service.config import ServiceConfig
-from shoalwatch_agent.service.evidence import Evidence
 from shoalwatch_agent.service.faults import Faults
-from shoalwatch_agent.service.file_memory import Claims
-from shoalwatch_agent.service.post import Post
-from shoalwatch_agent.service.siren import Siren
-from shoalwatch_agent.service.status import Status, write_status
-from shoalwatch_agent.service.storage import Commit, Storage, clear_the_way
-from shoalwatch_agent.service.transfers import Download, Transfers
+from shoalwatch_agent.service.health.local_notifier import LocalNotifier
+from shoalwatch_agent.service.health.status import Status, write_status
+from shoalwatch_agent.service.health.vitals import Vitals
+from shoalwatch_agent.service.storage.commits import Commit, Storage, clear_the_way
+from shoalwatch_agent.service.storage.evidence import Evidence
+from shoalwatch_agent.service.storage.transfers import Download, Transfers
 from shoalwatch_agent.service.updates.updater import Updater
-from shoalwatch_agent.service.vitals import Vitals
+from shoalwatch_sync.edge.outbox import Outbox
+from shoalwatch_sync.edge.rescue import salvage
+from shoalwatch_sync.edge.uplink import Uplink
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.link import Link, Message, Subscribed
-from shoalwatch_sync.metrics import Sample, samples_of, serving_metrics
-from shoalwatch_sync.orders import Chunk, Order
-from shoalwatch_sync.outbox import Outbox
-from shoalwatch_sync.outbox.rescue import salvage
-from shoalwatch_sync.protocol import MessageError, channel_of, down_topic, up_topic
 from shoalwatch_sync.records import Alert, Clip, Record, Skipped, Timed
-from shoalwatch_sync.sqlite_faults import is_full
-from shoalwatch_sync.supervision import Every, Supervised, tell_systemd
-from shoalwatch_sync.uplink import Uplink
+from shoalwatch_sync.support.sqlite_faults import is_full
+from shoalwatch_sync.support.supervision import Every, Supervised, tell_systemd
+from shoalwatch_sync.wire.link import Link, Message, Subscribed
+from shoalwatch_sync.wire.metrics import Sample, samples_of, serving_metrics
+from shoalwatch_sync.wire.orders import Chunk, Order
+from shoalwatch_sync.wire.protocol import MessageError, channel_of, down_topic, up_topic
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +64,7 @@ class Agent:
         self._storage, self._clock = Storage(outbox, evidence, config.storage), Clock(outbox.recalled("clock"))
         saved = salvage(outbox.damaged, outbox) if outbox.damaged else 0
         self._siren, self._vitals = (
-            Siren(config, stack),
+            LocalNotifier(config, stack),
             Vitals(config, outbox, self._storage, evidence, self._clock, not once),
         )
         self._link = link = stack.enter_context(
@@ -84,7 +84,9 @@ class Agent:
             lost = f"The outbox was damaged, and is kept as {outbox.damaged.name}; {saved} records were saved from it."
             self._faults.happened("records-lost", lost, "critical")
         claims: Claims = {}
-        self._posts = [Post(work, outbox, evidence, self._clock, claims, once, self._events.put) for work in cameras]
+        self._posts = [
+            CameraSupervisor(work, outbox, evidence, self._clock, claims, once, self._events.put) for work in cameras
+        ]
         self._janitor = stack.enter_context(closing(Supervised("Tidying", lambda: evidence.keep_tidy, 600)))
         for post in self._posts:
             post.start()
@@ -187,7 +189,7 @@ class Agent:
                     "footage-skipped", message, where=self._post_of(record.camera).work.pipeline.deployment
                 )
 
-    def _post_of(self, camera: str) -> Post:
+    def _post_of(self, camera: str) -> CameraSupervisor:
         return next(post for post in self._posts if post.id == camera)
 
     def _end_episodes_of_others(self, cameras: set[str]) -> None:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from shoalwatch_agent.service.ntp import Ntp
-from shoalwatch_sync.clock_reading import Reading
-from shoalwatch_sync.uplink import Answer
+from shoalwatch_sync.edge.clock_reading import Reading
+from shoalwatch_sync.edge.uplink import Answer
 
 log = logging.getLogger(__name__)
 

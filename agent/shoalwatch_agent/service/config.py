@@ -11,15 +11,15 @@ import astral.sun
 from pydantic import Field, PlainValidator, SecretStr, ValidationInfo, model_validator
 
 from shoalwatch_agent.service.device import Device, StorageSettings, UpdateSettings
-from shoalwatch_agent.service.evidence import FOLDER
+from shoalwatch_agent.service.storage.evidence import FOLDER
 from shoalwatch_agent.settings import CameraSettings, Site
-from shoalwatch_agent.tank.settings import Hours, within
-from shoalwatch_sync.config import Section, beside_the_file
-from shoalwatch_sync.credentials import holds_credentials
-from shoalwatch_sync.link import BrokerSettings
-from shoalwatch_sync.metrics import MetricsSettings
+from shoalwatch_agent.tank_settings import Hours, within
 from shoalwatch_sync.notifications.targets import Target
-from shoalwatch_sync.protocol import COLLECTOR
+from shoalwatch_sync.support.config import Section, beside_the_file
+from shoalwatch_sync.support.credentials import holds_credentials
+from shoalwatch_sync.wire.link import BrokerSettings
+from shoalwatch_sync.wire.metrics import MetricsSettings
+from shoalwatch_sync.wire.protocol import COLLECTOR
 
 MOST_CAMERAS = 16
 _SCHEMES = "rtsp", "rtsps", "http", "https"

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pydantic import ConfigDict, Field
 
-from shoalwatch_sync.config import ConfigPath, Section
 from shoalwatch_sync.records import Name
+from shoalwatch_sync.support.config import ConfigPath, Section
 
 
 class Device(Section):

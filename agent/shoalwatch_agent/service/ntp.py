@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
-from shoalwatch_sync.supervision import Every
+from shoalwatch_sync.support.supervision import Every
 
 SET_BY_TIMESYNCD = Path("/run/systemd/timesync/synchronized")
 ASK_THE_KERNEL = "timedatectl", "show", "--property=NTPSynchronized", "--value"

@@ -8,14 +8,14 @@ from pathlib import Path
 from threading import Event
 
 from shoalwatch_agent.service.agent import Agent
-from shoalwatch_agent.service.camera import CameraWork, work_of
+from shoalwatch_agent.service.cameras.context import CameraWork, work_of
 from shoalwatch_agent.service.config import AgentConfig, ServiceConfig
-from shoalwatch_agent.service.updates.shelf import Shelf
+from shoalwatch_agent.service.updates.store import UpdateStore
 from shoalwatch_agent.service.updates.updater import Updater
 from shoalwatch_models.bundle import BundleError
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.local_database import locked
-from shoalwatch_sync.sqlite_faults import is_damage
+from shoalwatch_sync.support.local_database import locked
+from shoalwatch_sync.support.sqlite_faults import is_damage
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def run_agent(
 def serve(own_file: Path, stop: Event, once: bool) -> int:
     """Run a device's configuration, with whatever the centre has changed in it."""
     with ExitStack() as stack:
-        shelf = Shelf(own_file)
+        shelf = UpdateStore(own_file)
         stack.callback(locked(shelf.own.device.data_dir / "agent").release)
         if shelf.state.trial and shelf.state.trial.stage != "ready":
             shelf.conclude("rolled-back", "the agent stopped during its trial")
@@ -56,7 +56,7 @@ def serve(own_file: Path, stop: Event, once: bool) -> int:
                 return failures
 
 
-def _before_the_trial(shelf: Shelf, left_out: Collection[str]) -> AgentConfig:
+def _before_the_trial(shelf: UpdateStore, left_out: Collection[str]) -> AgentConfig:
     """A trial may be what mends an update that no longer loads."""
     try:
         return shelf.config(None, left_out)
@@ -64,7 +64,7 @@ def _before_the_trial(shelf: Shelf, left_out: Collection[str]) -> AgentConfig:
         return shelf.own
 
 
-def _run_with_what_loads(shelf: Shelf, stop: Event, once: bool) -> tuple[int, bool]:
+def _run_with_what_loads(shelf: UpdateStore, stop: Event, once: bool) -> tuple[int, bool]:
     """As few updates as possible are left out. If leaving out all does not help, they were not the cause."""
     first_error: Exception | None = None
     has_started = False

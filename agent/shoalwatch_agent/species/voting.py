@@ -11,9 +11,9 @@ from shoalwatch_agent.arrays import Floats
 from shoalwatch_agent.species.classifier import Classifier
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.video.frames import Picture
-from shoalwatch_sync.config import nearest
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import UNIDENTIFIED, taxon_name
+from shoalwatch_sync.support.config import nearest
 
 _MOST_VIEWS = 12
 _SETTLED_VIEWS, _SETTLED = 3, 0.9

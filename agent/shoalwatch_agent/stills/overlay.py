@@ -8,15 +8,15 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Pixels
-from shoalwatch_agent.footage import PICTURE_OVERLAY_SUFFIX
-from shoalwatch_agent.results import beside
+from shoalwatch_agent.files.footage import PICTURE_OVERLAY_SUFFIX
+from shoalwatch_agent.files.overlay import colour_of, draw_label, draw_status, fish_in_words
+from shoalwatch_agent.files.results import beside
+from shoalwatch_agent.files.series import Series, Still
 from shoalwatch_agent.stills.pipeline import Analysed
-from shoalwatch_agent.stills.series import Series, Still
 from shoalwatch_agent.video.finding import OVERLAY_SUFFIX
-from shoalwatch_agent.video.overlay import colour_of, draw_label, draw_status, fish_in_words
-from shoalwatch_agent.video.stills import as_jpeg
+from shoalwatch_agent.video.jpegs import as_jpeg
 from shoalwatch_agent.video.writer import VideoWriter
-from shoalwatch_sync.replacing import replacing
+from shoalwatch_sync.support.replacing import replacing
 
 _NARROWEST = 640
 _WIDEST_SLIDE = 1920

@@ -11,24 +11,24 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Pixels
-from shoalwatch_agent.clips import ClipBoxes
-from shoalwatch_agent.company import IN_A_TANK, PLAIN_CERTAINTY, enough_certainty
 from shoalwatch_agent.detection.large import shipped_large_model
-from shoalwatch_agent.detection.masks import Masks
-from shoalwatch_agent.evaluation.labels import BoxTable
-from shoalwatch_agent.footage import find_footage
-from shoalwatch_agent.identity import analysis_of, deployment_of
-from shoalwatch_agent.origin import Origin
+from shoalwatch_agent.files.footage import find_footage
+from shoalwatch_agent.files.series import Still
+from shoalwatch_agent.geometry.box_table import BoxTable
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.species.classifier import Classifier
 from shoalwatch_agent.species.voting import Voter, allowed_labels
-from shoalwatch_agent.stills.pictures import PictureError, decode, read_file
-from shoalwatch_agent.stills.series import Still
 from shoalwatch_agent.stills.summary import Look, StillViewer, summarise
+from shoalwatch_agent.summaries.clips import ClipBoxes
+from shoalwatch_agent.summaries.identity import analysis_of, deployment_of
+from shoalwatch_agent.tracking.company import IN_A_TANK, PLAIN_CERTAINTY, enough_certainty
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.tracking.tracker import usable
 from shoalwatch_agent.video.frames import Frame, Picture, is_blank
+from shoalwatch_agent.video.masks import Masks
 from shoalwatch_agent.video.named_times import named_time
+from shoalwatch_agent.video.origin import Origin
+from shoalwatch_agent.video.pictures import PictureError, decode, read_file
 from shoalwatch_models.bundle import SHIPPED, AnyManifest
 from shoalwatch_sync.records import Clip
 

@@ -5,12 +5,12 @@ from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 
-from shoalwatch_agent.footage import PICTURES_SUFFIX
-from shoalwatch_agent.results import ResultFiles, csv_line
+from shoalwatch_agent.files.footage import PICTURES_SUFFIX
+from shoalwatch_agent.files.results import ResultFiles, csv_line
+from shoalwatch_agent.files.series import Series
 from shoalwatch_agent.stills.overlay import overlay_of
-from shoalwatch_agent.stills.pictures import PictureError
 from shoalwatch_agent.stills.pipeline import StillPipeline
-from shoalwatch_agent.stills.series import Series
+from shoalwatch_agent.video.pictures import PictureError
 from shoalwatch_sync.records import Clip
 
 _COLUMNS = ("frame", "file", "taken", "time_source", "time_in_doubt", "view", "fish")

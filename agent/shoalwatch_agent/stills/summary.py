@@ -2,22 +2,22 @@
 
 from typing import NamedTuple
 
-from shoalwatch_agent.clips import ClipBoxes, ClipBuilder
-from shoalwatch_agent.detection.masks import Masks
-from shoalwatch_agent.gallery import Gallery
-from shoalwatch_agent.origin import Origin
-from shoalwatch_agent.paths import PathKeeper
 from shoalwatch_agent.schools.crowding import sightings_in
 from shoalwatch_agent.settings import MOST_FISH, CameraSettings, Site
 from shoalwatch_agent.species.voting import Verdict, Voter
+from shoalwatch_agent.summaries.clips import ClipBoxes, ClipBuilder
+from shoalwatch_agent.summaries.gallery import Gallery
+from shoalwatch_agent.summaries.paths import PathKeeper
+from shoalwatch_agent.summaries.windows import ClosedWindow, FrameNote, close_window
 from shoalwatch_agent.tank.metrics import TankMeter
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.video.frames import Frame
+from shoalwatch_agent.video.masks import Masks
+from shoalwatch_agent.video.origin import Origin
 from shoalwatch_agent.video.start_time import StartTime
-from shoalwatch_agent.view import Sample, UsualView, ViewMonitor
+from shoalwatch_agent.view.monitor import Sample, UsualView, ViewMonitor
 from shoalwatch_agent.view.night import NightWatch
 from shoalwatch_agent.view.night import _is_grey as is_grey
-from shoalwatch_agent.windows import ClosedWindow, FrameNote, close_window
 from shoalwatch_sync.records import SchoolMetrics, TankMetrics
 
 PICTURE_S = 1.0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Pixels
-from shoalwatch_agent.company import PLAIN_CERTAINTY
+from shoalwatch_agent.tracking.company import PLAIN_CERTAINTY
 
 _FAINT = 0.1
 _LEAST_BOXES, _PLAIN_SHARE = 7, 0.12

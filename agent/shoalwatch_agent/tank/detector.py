@@ -6,19 +6,19 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Pixels
-from shoalwatch_agent.boxes import region
-from shoalwatch_agent.company import PLAIN_CERTAINTY
 from shoalwatch_agent.detection.detector import Detector
 from shoalwatch_agent.detection.network import FishNetwork
 from shoalwatch_agent.detection.resting import RestingFish
 from shoalwatch_agent.detection.sight import Sight
+from shoalwatch_agent.geometry.boxes import region
+from shoalwatch_agent.geometry.strides import centres, diagonals
 from shoalwatch_agent.settings import CameraSettings
-from shoalwatch_agent.swimming import centres, diagonals
 from shoalwatch_agent.tank.crowding import Crowding
 from shoalwatch_agent.tank.keypoint_model import KeypointModel
 from shoalwatch_agent.tank.outlines import spines_in
 from shoalwatch_agent.tank.poses import Poses
 from shoalwatch_agent.tank.shadows import Shadows
+from shoalwatch_agent.tracking.company import PLAIN_CERTAINTY
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.tracking.tracker import Tracker
 from shoalwatch_agent.video.frames import Frame

@@ -7,8 +7,8 @@ import numpy as np
 from contourpy import contour_generator
 
 from shoalwatch_agent.arrays import Floats
+from shoalwatch_agent.geometry.tank_shapes import Shape, area_and_moment
 from shoalwatch_agent.tank.density import Density, fitting_grid, kernel_density, scott_kernel
-from shoalwatch_agent.tank.geometry import Shape, area_and_moment
 
 LEAST_CONFIDENCE = 0.6
 HOME_SHARE, CORE_SHARE = 0.95, 0.5

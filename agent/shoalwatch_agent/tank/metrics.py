@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shoalwatch_agent.arrays import Floats, kernel
-from shoalwatch_agent.swimming import STRIDE, centres, diagonals, uncut, walk
+from shoalwatch_agent.geometry.strides import STRIDE, centres, diagonals, uncut, walk
+from shoalwatch_agent.summaries.windows import KEYPOINTS, MOTIONLESS, ClosedWindow, Presence
 from shoalwatch_agent.tank.home_range import LEAST_CONFIDENCE, home_range
-from shoalwatch_agent.tank.settings import TankSettings
-from shoalwatch_agent.windows import KEYPOINTS, MOTIONLESS, ClosedWindow, Presence
+from shoalwatch_agent.tank_settings import TankSettings
 from shoalwatch_sync.records import SchoolMetrics
 
 MAP_CELLS = 16

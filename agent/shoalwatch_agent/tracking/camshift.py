@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats, Pixels
-from shoalwatch_agent.boxes import iou, region
+from shoalwatch_agent.geometry.boxes import iou, region
 from shoalwatch_agent.tracking.motion import UNRELATED
 from shoalwatch_agent.tracking.tracker import Links, Tracker, assign
 from shoalwatch_agent.video.frames import Picture

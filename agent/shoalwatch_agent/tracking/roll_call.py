@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import percentile_filter
 
 from shoalwatch_agent.arrays import Boxes, Floats
-from shoalwatch_agent.tracking.doubles import find_doubles
+from shoalwatch_agent.tracking.duplicates import find_doubles
 
 _LIKELY, _PLAIN = 0.45, 0.85
 _CROWD, _LIKELY_IN_A_CROWD = 25, 0.2  # Among so many fish, a faint box is usually one that is half hidden.

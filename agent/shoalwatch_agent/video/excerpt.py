@@ -6,7 +6,7 @@ from pathlib import Path
 from shoalwatch_agent.video.files import VideoError, VideoFile
 from shoalwatch_agent.video.recorder import Recorder
 from shoalwatch_agent.video.timeline import Timeline
-from shoalwatch_sync.saved_clip import SavedClip
+from shoalwatch_sync.wire.saved_clip import SavedClip
 
 
 def copy_excerpt(path: Path, fps: float | None, clip: SavedClip, out: Path) -> None:

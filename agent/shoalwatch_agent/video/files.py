@@ -25,7 +25,7 @@ from shoalwatch_agent.video.frames import (
 from shoalwatch_agent.video.stated_times import Stated, after_earlier_chapters, stated_in
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import LIVE_TIME_SOURCES
-from shoalwatch_sync.saved_clip import SavedClip
+from shoalwatch_sync.wire.saved_clip import SavedClip
 
 _HALVINGS = {"mjpeg": (1, 2, 3), "mpeg4": (2,)}  # At half size, MPEG-4 decodes no faster.
 _MOST_PREDICTED = 35

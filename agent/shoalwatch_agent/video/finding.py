@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from shoalwatch_agent.archives import HIDDEN_STARTS
+from shoalwatch_agent.video.archives import HIDDEN_STARTS
 
 OVERLAY_SUFFIX = ".overlay.mp4"
 _VIDEO_NAME = re.compile(

@@ -7,7 +7,7 @@ from shoalwatch_agent.video.frames import Frame
 from shoalwatch_agent.video.isolation import Parent
 from shoalwatch_agent.video.recorder import Recorder, Stamped
 from shoalwatch_agent.video.stream import Stream
-from shoalwatch_sync.supervision import Every
+from shoalwatch_sync.support.supervision import Every
 
 
 class Arrival(NamedTuple):

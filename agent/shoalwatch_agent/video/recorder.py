@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import av
 
-from shoalwatch_sync.saved_clip import SUFFIXES, SavedClip
+from shoalwatch_sync.wire.saved_clip import SUFFIXES, SavedClip
 
 TICK = Fraction(1, 90000)
 _FORMATS = {  # By codec. NUT takes any other, though fewer players know it.

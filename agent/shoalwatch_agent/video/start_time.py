@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from shoalwatch_agent.video.named_times import DateOrder, Named, named_time
 from shoalwatch_agent.video.stated_times import Stated
-from shoalwatch_sync.clock_reading import Reading
+from shoalwatch_sync.edge.clock_reading import Reading
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import TimeSource
 

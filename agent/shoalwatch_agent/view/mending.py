@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from typing import NamedTuple
 
-from shoalwatch_agent.detection.background import read_opening
-from shoalwatch_agent.detection.masks import Masks
 from shoalwatch_agent.video.frames import Frame
+from shoalwatch_agent.video.masks import Masks
+from shoalwatch_agent.video.opening import read_opening
 from shoalwatch_agent.view.alignment import Surveyor
 from shoalwatch_agent.view.beats import Beat, in_beats
 from shoalwatch_agent.view.flicker import Deflicker

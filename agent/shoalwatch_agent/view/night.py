@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.settings import CameraSettings, Site
-from shoalwatch_agent.tank.settings import within
+from shoalwatch_agent.tank_settings import within
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.frames import Picture
 from shoalwatch_agent.video.start_time import StartTime

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Floats, Pixels
-from shoalwatch_agent.detection.masks import Masks
 from shoalwatch_agent.video.frames import Frame, Picture
+from shoalwatch_agent.video.masks import Masks
 from shoalwatch_agent.view.alignment import ALIKE, AT_REST, Match, Pose, Relief, Surveyor, cell_means, match, search
 from shoalwatch_agent.view.beats import Beat
 

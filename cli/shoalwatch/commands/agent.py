@@ -35,12 +35,12 @@ def check(
     out: Annotated[Path, Option(metavar="DIR", help="Where each camera's picture goes.")] = Path(),
 ) -> None:
     """Try the cameras, models, disk, certificate, collector and clock, and say how to fix what fails."""
-    from shoalwatch_agent.service.check import check_device
-    from shoalwatch_agent.service.updates.shelf import Shelf
+    from shoalwatch_agent.service.health.check import check_device
+    from shoalwatch_agent.service.updates.store import UpdateStore
 
-    logging.getLogger("shoalwatch_sync.link").disabled = True
+    logging.getLogger("shoalwatch_sync.wire.link").disabled = True
     failed = False
-    for subject, found, fix in check_device(config, Shelf(config).config(), out):
+    for subject, found, fix in check_device(config, UpdateStore(config).config(), out):
         lines = f"{subject}: {found}" + (f"\nFix: {fix}" if fix else "")
         print("FAIL" if fix else "ok  ", lines.replace("\n", "\n     "), flush=True)
         failed |= bool(fix)
@@ -50,10 +50,10 @@ def check(
 @app.command()
 def paths(config: Config = _INSTALLED) -> None:
     """List the folder that the agent writes and the files and folders that it reads, which the installer grants."""
-    from shoalwatch_agent.service.access import watched_paths
-    from shoalwatch_agent.service.updates.shelf import Shelf
+    from shoalwatch_agent.service.health.access import watched_paths
+    from shoalwatch_agent.service.updates.store import UpdateStore
 
-    settings = Shelf(config).config()
+    settings = UpdateStore(config).config()
     print("write", settings.device.data_dir.resolve())
     for path in watched_paths(settings):
         print("read", path)
@@ -63,8 +63,8 @@ def paths(config: Config = _INSTALLED) -> None:
 def status(config: Config = _INSTALLED, as_json: options.Json = False) -> None:
     """Say what the agent is doing now. The exit status is 1 if it is not running."""
     from shoalwatch_agent.service.device import OnlyDevice
-    from shoalwatch_agent.service.status import read_status
-    from shoalwatch_sync.config import read_config
+    from shoalwatch_agent.service.health.status import read_status
+    from shoalwatch_sync.support.config import read_config
 
     device = read_config(config, OnlyDevice).device
     now = read_status(device.data_dir)

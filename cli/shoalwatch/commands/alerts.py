@@ -110,9 +110,9 @@ def accept_normal(
 @app.command()
 def test(config: Annotated[Path, Option(metavar="FILE", help="A collector's or a device's configuration.")]) -> None:
     """Send a test notification, with a picture, to every target in a configuration."""
-    from shoalwatch_sync.config import read_config
     from shoalwatch_sync.notifications.targets import OnlyTargets
     from shoalwatch_sync.notifications.trial import try_target
+    from shoalwatch_sync.support.config import read_config
 
     failed = False
     for number, target in enumerate(read_config(config, OnlyTargets).notify, 1):

@@ -31,10 +31,10 @@ def analyse(
 
     from shoalwatch.analysing import Job, analyse_series, analyse_video
     from shoalwatch.tally import Tally, print_tallies
-    from shoalwatch_agent.evaluation.labels import read_boxes
-    from shoalwatch_agent.footage import RESULT_SUFFIX
+    from shoalwatch_agent.files.box_tables import read_boxes
+    from shoalwatch_agent.files.footage import RESULT_SUFFIX
+    from shoalwatch_agent.files.results import beside, result_stems
     from shoalwatch_agent.pipeline import Pipeline
-    from shoalwatch_agent.results import beside, result_stems
     from shoalwatch_agent.stills.pipeline import StillPipeline
     from shoalwatch_agent.video.start_time import parse_start
 

@@ -17,7 +17,7 @@ def collector(
     """Merge what devices send into the master database."""
     from shoalwatch_sync.collector.config import CollectorConfig
     from shoalwatch_sync.collector.loop import collect
-    from shoalwatch_sync.config import read_config, validated
+    from shoalwatch_sync.support.config import read_config, validated
 
     given = {"broker": {"url": broker} if broker else {}}
     settings = read_config(config, CollectorConfig, given) if config else validated(CollectorConfig, given, "--broker")

@@ -42,26 +42,26 @@ def demo(
 
     from concurrent.futures import ThreadPoolExecutor
 
-    from shoalwatch.simulation import reef, tank
-    from shoalwatch.simulation.history.seeding import seed_history
+    from shoalwatch.demo import reef, tank
+    from shoalwatch.demo.broker import embedded_broker
+    from shoalwatch.demo.history.seeding import seed_history
     from shoalwatch_agent.pipeline import Pipeline
-    from shoalwatch_agent.service.camera import CameraWork
+    from shoalwatch_agent.service.cameras.context import CameraWork
     from shoalwatch_agent.service.config import Camera, ServiceConfig
     from shoalwatch_agent.service.device import Device, StorageSettings
     from shoalwatch_agent.service.running import run_agent
     from shoalwatch_agent.video.start_time import parse_start
     from shoalwatch_explorer.web.context import Explorer
     from shoalwatch_explorer.web.server import serving
-    from shoalwatch_sync.broker import embedded_broker
     from shoalwatch_sync.collector.config import CollectorConfig
     from shoalwatch_sync.collector.loop import collect
-    from shoalwatch_sync.link import BrokerSettings
     from shoalwatch_sync.master.database import open_master
+    from shoalwatch_sync.wire.link import BrokerSettings
 
     began, device = parse_start(start) if start else None, Device(id="demo", data_dir=Path(f"{db}.agent"))
     if not db.exists():  # An outbox that has outlived its master would replay other demos into the new one.
         shutil.rmtree(device.data_dir, ignore_errors=True)
-    logging.getLogger("shoalwatch_sync.link").setLevel(logging.WARNING)
+    logging.getLogger("shoalwatch_sync.wire.link").setLevel(logging.WARNING)
     with ExitStack() as stack:
         master = open_master(str(db), write=True)
         stack.callback(master.dispose)

@@ -85,9 +85,9 @@ def species(
     """AR with its interval, AP and AC; the confusion matrix."""
     from shoalwatch_agent.evaluation import species as measures
     from shoalwatch_agent.evaluation.results import read_cases
+    from shoalwatch_agent.evaluation.species_folders import read_pictures
     from shoalwatch_agent.settings import SpeciesSettings
     from shoalwatch_agent.species.classifier import Classifier
-    from shoalwatch_agent.species.folders import read_pictures
     from shoalwatch_models.bundle import SHIPPED
 
     if results:
@@ -132,9 +132,9 @@ def behaviour(
     as_json: Json = False,
 ) -> None:
     """Precision, recall and F1 by frame, and events found, on the videos that the model was not trained on."""
-    from shoalwatch_agent.behaviour.labels import read_videos, tracks_of
     from shoalwatch_agent.behaviour.model import BehaviourModel
     from shoalwatch_agent.evaluation.behaviour import WAYS, behaviour_report
+    from shoalwatch_agent.evaluation.behaviour_labels import read_videos, tracks_of
     from shoalwatch_agent.video.files import VideoFile
     from shoalwatch_models.bundle import trained_on
 
@@ -171,7 +171,7 @@ def single_object(
     """One-pass evaluation: each tracker follows one fish from its first box. Success, precision and speed."""
     from shoalwatch_agent.evaluation import one_pass
     from shoalwatch_agent.evaluation.sequences import read_sequences
-    from shoalwatch_agent.tracking.single import available_trackers
+    from shoalwatch_agent.evaluation.single_trackers import available_trackers
 
     sequences = [sequence for folder in (*(data or ()), *(truth or ())) for sequence in read_sequences(folder)]
     if not sequences:

@@ -21,7 +21,7 @@ def explorer(
     from shoalwatch_explorer import accounts
     from shoalwatch_explorer.web.context import Explorer
     from shoalwatch_explorer.web.server import serving
-    from shoalwatch_sync.link import is_loopback
+    from shoalwatch_sync.wire.link import is_loopback
 
     if key and not certificate:
         raise InputError("--key needs --certificate")

@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from shoalwatch import options
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.replacing import replacing, replacing_text
+from shoalwatch_sync.support.replacing import replacing, replacing_text
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -194,7 +194,7 @@ def _write_zip(connection: "Connection", what: str, filters: "Filters", about: "
 
 def _worms_ids(path: Path) -> dict[str, int]:
     from shoalwatch_sync.records import taxon_name
-    from shoalwatch_sync.user_tables import headed
+    from shoalwatch_tables.reading import headed
 
     _, (name, number), rows = headed(path, ("scientificname", "scientific_name"), ("aphiaid", "aphia_id"))
     return {taxon_name(row.text(name)): row.whole_number(number, "AphiaID") for row in rows if row.text(number)}

@@ -16,7 +16,7 @@ from shoalwatch_sync.errors import InputError
 
 if TYPE_CHECKING:
     from shoalwatch_sync.fleet.folder import Fleet
-    from shoalwatch_sync.orders import Slot
+    from shoalwatch_sync.wire.orders import Slot
 
 app = Typer(name="fleet", help="Make, watch and update devices.")
 
@@ -107,7 +107,7 @@ def renew(
 ) -> None:
     """Issue a new certificate. With --db it is sent to the device; without, it is only put in its folder."""
     from shoalwatch_sync.fleet.folder import Fleet
-    from shoalwatch_sync.protocol import COLLECTOR
+    from shoalwatch_sync.wire.protocol import COLLECTOR
 
     if db and device != COLLECTOR:
         _push(folder, db, device, "certificate", lambda fleet: fleet.renew(device, days))
@@ -127,7 +127,7 @@ def push_config(
 ) -> None:
     """Send a configuration. The device tries it, and goes back if it loses a camera or the link."""
     from shoalwatch_agent.service.config import AgentConfig
-    from shoalwatch_sync.config import read_config
+    from shoalwatch_sync.support.config import read_config
 
     if (named := read_config(file, AgentConfig).device.id) != device:
         raise InputError(f"{file} is the configuration of {named}, not of {device}")
@@ -176,7 +176,7 @@ def fetch(
     """Ask a device for a clip's evidence. The request outlasts this command, so run it again to collect."""
     from shoalwatch_sync.master import evidence
     from shoalwatch_sync.master.database import open_master, utc_now
-    from shoalwatch_sync.replacing import replacing
+    from shoalwatch_sync.support.replacing import replacing
 
     with changing(db) as connection:
         order_id = evidence.request(connection, device, clip, what, utc_now())

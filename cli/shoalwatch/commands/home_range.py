@@ -9,12 +9,12 @@ from typer import Argument, Option
 
 from shoalwatch.console import report
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.replacing import replacing_text
-from shoalwatch_sync.spreadsheets import cell
+from shoalwatch_sync.support.replacing import replacing_text
+from shoalwatch_tables.cells import cell
 
 if TYPE_CHECKING:
     from shoalwatch_agent.arrays import Pixels
-    from shoalwatch_agent.tank.geometry import Shape
+    from shoalwatch_agent.geometry.tank_shapes import Shape
 
 _MOST_PANELS = 12
 
@@ -47,10 +47,10 @@ def home_range(
     """Home range, core area and their metrics, from points that something else has found."""
     import numpy as np
 
+    from shoalwatch_agent.files.point_ranges import landmark_tank, selections
+    from shoalwatch_agent.files.point_tables import read_points
+    from shoalwatch_agent.files.tank_pictures import draw_home_range, save_panels
     from shoalwatch_agent.tank import home_range as ranges
-    from shoalwatch_agent.tank.drawing import draw_home_range, save_panels
-    from shoalwatch_agent.tank.point_ranges import landmark_tank, selections
-    from shoalwatch_agent.tank.points import read_points
 
     if out and out.resolve() in [file.resolve() for file in files]:
         raise InputError(f"--out {out} would overwrite the points")
@@ -107,7 +107,7 @@ def _numbers(option: str, text: str, count: int | None) -> list[float]:
 def _tank(circle: str | None, rectangle: str | None, polygon: str | None) -> "Shape | None":
     import numpy as np
 
-    from shoalwatch_agent.tank.geometry import Circle, Polygon
+    from shoalwatch_agent.geometry.tank_shapes import Circle, Polygon
 
     if sum(map(bool, (circle, rectangle, polygon))) > 1:
         raise InputError("give only one of --circle, --rectangle and --polygon")

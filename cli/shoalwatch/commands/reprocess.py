@@ -58,7 +58,7 @@ def reprocess(
 def _run(work: "Reprocessing", kind: str, scheduler: str | None, workers: int | None) -> int:
     """Gives the number of files that failed."""
     from shoalwatch.reprocessing.cluster import connected
-    from shoalwatch_sync.supervision import Every
+    from shoalwatch_sync.support.supervision import Every
 
     total = len(work.waiting)
     print(f"Analysis {work.analysis}: {total} {kind} to do, and {work.done_before} done before.", flush=True)

@@ -49,8 +49,8 @@ def asca(
         raise InputError("--factors needs at least one column")
     result = method.asca(data, scale, permutations, interactions, seed)
     if plot:
+        from shoalwatch_agent.files.figures import save_figure
         from shoalwatch_explorer.study.plots import draw_asca
-        from shoalwatch_sync.figures import save_figure
 
         save_figure(draw_asca(result, result.effects), plot)
     if as_json:
@@ -73,8 +73,8 @@ def correlations(table: Table, ignore: Ignore = "", plot: options.Plot = None, a
 
     result = method.correlations(data := _read(table, "", ignore))
     if plot:
+        from shoalwatch_agent.files.figures import save_figure
         from shoalwatch_explorer.study.plots import draw_correlations
-        from shoalwatch_sync.figures import save_figure
 
         save_figure(draw_correlations(result), plot)
     if as_json:
@@ -101,7 +101,7 @@ def tanks(
     from shoalwatch_explorer.study.report import study_report
     from shoalwatch_explorer.study.tanks import gather
     from shoalwatch_sync.master.database import open_master
-    from shoalwatch_sync.replacing import replacing_text
+    from shoalwatch_sync.support.replacing import replacing_text
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {out}: name an .html file")

@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from shoalwatch.console import report
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.replacing import replacing_text
+from shoalwatch_sync.support.replacing import replacing_text
 
 
 def track(
@@ -19,8 +19,8 @@ def track(
     if out.resolve() == boxes.resolve():
         raise InputError(f"--out {out} would overwrite the boxes")
 
-    from shoalwatch_agent.evaluation.labels import mot_row, read_boxes
-    from shoalwatch_agent.tracking.linking import link_boxes
+    from shoalwatch_agent.files.box_tables import mot_row, read_boxes
+    from shoalwatch_agent.files.linking import link_boxes
 
     table, written = read_boxes(boxes), 0
     with replacing_text(out) as file:

@@ -28,7 +28,7 @@ class Method(StrEnum):
 
 
 def _text(notes: Path | None) -> str:
-    from shoalwatch_sync.saved_text import read_text
+    from shoalwatch_sync.support.saved_text import read_text
 
     return read_text(notes) if notes else ""
 
@@ -173,7 +173,7 @@ def behaviour(
     seed: Seed = 0,
 ) -> None:
     """Train a model that says when a fish shows one behaviour, such as grazing."""
-    from shoalwatch_agent.behaviour.labels import chosen_behaviour, read_videos
+    from shoalwatch_agent.evaluation.behaviour_labels import chosen_behaviour, read_videos
     from shoalwatch_models.bundle import BEHAVIOUR_CHANNELS
     from shoalwatch_training.behaviour.train import train_behaviour
 

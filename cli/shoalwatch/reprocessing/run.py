@@ -12,15 +12,15 @@ from distributed import KilledWorker, wait
 from sqlalchemy import Engine
 
 from shoalwatch.reprocessing.work import Recipe, analyse_file
+from shoalwatch_agent.files.series import Still
 from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.stills.pipeline import StillPipeline
-from shoalwatch_agent.stills.series import Still
 from shoalwatch_models.bundle import BundleError
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master import jobs
 from shoalwatch_sync.master.database import writing
 from shoalwatch_sync.records import digest_of
-from shoalwatch_sync.supervision import Every
+from shoalwatch_sync.support.supervision import Every
 
 log = logging.getLogger(__name__)
 

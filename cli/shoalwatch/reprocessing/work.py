@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import cv2
 
+from shoalwatch_agent.files.series import Still
 from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.stills.pipeline import StillPipeline
-from shoalwatch_agent.stills.series import Still
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import Clip, Paths
 

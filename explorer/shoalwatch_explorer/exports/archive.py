@@ -20,7 +20,7 @@ from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master.summaries import counts_of_clip
 from shoalwatch_sync.master.tables import analyses, clip_counts, clips, deployments
 from shoalwatch_sync.records import ALL_FISH, UNIDENTIFIED
-from shoalwatch_sync.spreadsheets import cell
+from shoalwatch_tables.cells import cell
 
 SamplingDesign = Literal[
     "simpleRandom", "systematicRandom", "clusteredRandom", "experimental", "targeted", "opportunistic"

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from shoalwatch_sync.spreadsheets import cell
+from shoalwatch_tables.cells import cell
 
 _PLAIN = {int, float, type(None)}  # The writer already gives these as `cell` would.
 

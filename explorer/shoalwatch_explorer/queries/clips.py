@@ -22,8 +22,8 @@ from shoalwatch_sync.master.clip_summaries import counted_as
 from shoalwatch_sync.master.rows import stored_record
 from shoalwatch_sync.master.summaries import counts_of_clip
 from shoalwatch_sync.master.tables import NO_TRACK, clip_counts, clips, deployments, thumbnails, verdicts
-from shoalwatch_sync.orders import EvidenceKind
 from shoalwatch_sync.records import Clip, Thumbnail
+from shoalwatch_sync.wire.orders import EvidenceKind
 
 ClipKey = tuple[str, str, str]
 """Device, clip and analysis."""

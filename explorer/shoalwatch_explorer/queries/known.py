@@ -6,10 +6,10 @@ from sqlalchemy import Connection, select
 
 from shoalwatch_explorer.filters import Filters
 from shoalwatch_explorer.queries.places import cameras
-from shoalwatch_sync.config import nearest
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master.tables import analyses, clips, hourly_counts
 from shoalwatch_sync.records import ALL_FISH, UNIDENTIFIED
+from shoalwatch_sync.support.config import nearest
 
 
 def check_names(connection: Connection, filters: Filters) -> None:

@@ -12,7 +12,7 @@ import av
 
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import digest_of
-from shoalwatch_sync.saved_clip import SavedClip
+from shoalwatch_sync.wire.saved_clip import SavedClip
 
 _KEPT = 8
 _TICK = Fraction(1, 90000)

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from shoalwatch_sync.config import nearest
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.user_tables import Row, column_name, read_rows
+from shoalwatch_sync.support.config import nearest
+from shoalwatch_tables.reading import Row, column_name, read_rows
 
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "#n/a"}
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)

@@ -16,8 +16,8 @@ from shoalwatch_explorer.queries.cube import CubeKeeper
 from shoalwatch_explorer.queries.known import check_names
 from shoalwatch_explorer.queries.playback import Player
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.link import is_loopback
 from shoalwatch_sync.master.database import open_master, utc_now, writing
+from shoalwatch_sync.wire.link import is_loopback
 
 COOKIE = "shoalwatch"
 UNNAMED = "unnamed"

@@ -17,8 +17,8 @@ from shoalwatch_explorer.web.context import App, Staff, signer
 from shoalwatch_sync.master import evidence, judging
 from shoalwatch_sync.master.database import utc_now
 from shoalwatch_sync.master.tables import analyses
-from shoalwatch_sync.orders import EvidenceKind
 from shoalwatch_sync.records import Count, Id, Name, Text, taxon_name
+from shoalwatch_sync.wire.orders import EvidenceKind
 
 routes = APIRouter(tags=["Exploring"])
 

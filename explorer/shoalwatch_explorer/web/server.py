@@ -12,7 +12,7 @@ import uvicorn
 from shoalwatch_explorer.web.app import build
 from shoalwatch_explorer.web.context import Explorer
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.supervision import tell_systemd
+from shoalwatch_sync.support.supervision import tell_systemd
 
 
 class _Server(uvicorn.Server):

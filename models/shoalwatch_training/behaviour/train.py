@@ -10,7 +10,7 @@ import torch
 from shoalwatch_agent.arrays import Floats, Pixels
 from shoalwatch_agent.behaviour.encoding import encode
 from shoalwatch_agent.behaviour.filtering import runs, usual_step_s
-from shoalwatch_agent.behaviour.labels import LabelledTrack, LabelledVideo, tracks_of
+from shoalwatch_agent.evaluation.behaviour_labels import LabelledTrack, LabelledVideo, tracks_of
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_models.bundle import BEHAVIOUR_CHANNELS, TRAINED_ON, BehaviourManifest
 from shoalwatch_sync.errors import InputError

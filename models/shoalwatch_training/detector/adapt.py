@@ -8,11 +8,11 @@ from pathlib import Path
 import cv2
 
 from shoalwatch_agent.detection.large import LargeModel
-from shoalwatch_agent.detection.masks import Masks
 from shoalwatch_agent.detection.network import FishNetwork
 from shoalwatch_agent.settings import CameraSettings
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.frames import Frame
+from shoalwatch_agent.video.masks import Masks
 from shoalwatch_models.bundle import SHIPPED
 from shoalwatch_sync.errors import InputError
 from shoalwatch_training.bundles import prepare_folder

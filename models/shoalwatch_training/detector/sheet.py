@@ -8,7 +8,7 @@ import numpy as np
 from shoalwatch_agent.arrays import Boxes, Pixels
 from shoalwatch_agent.detection.network import FishNetwork
 from shoalwatch_agent.evaluation.matching import pair
-from shoalwatch_agent.video.overlay import colour_of, draw_status
+from shoalwatch_agent.files.overlay import colour_of, draw_status
 from shoalwatch_training.scenes.examples import Example, Footage
 
 _ROWS, _CANDIDATES, _WIDTH = 6, 12, 640

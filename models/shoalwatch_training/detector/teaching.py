@@ -13,9 +13,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from shoalwatch_agent.arrays import Boxes
-from shoalwatch_agent.boxes import iou
 from shoalwatch_agent.detection.large import LargeModel
 from shoalwatch_agent.detection.network import FishNetwork
+from shoalwatch_agent.geometry.boxes import iou
 from shoalwatch_agent.tracking.track import DOUBTED_RANGE, Track
 from shoalwatch_agent.tracking.tracker import Tracker
 from shoalwatch_training.scenes.examples import Example, Footage

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Floats, Pixels
-from shoalwatch_agent.boxes import iou, region
+from shoalwatch_agent.geometry.boxes import iou, region
 from shoalwatch_training.scenes.examples import Example
 from shoalwatch_training.scenes.sprites import sprite_of, trimmed, turned
 

@@ -10,14 +10,16 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Pixels
-from shoalwatch_agent.boxes import region
-from shoalwatch_agent.detection.background import LivingScenery, read_opening
+from shoalwatch_agent.detection.background import LivingScenery
 from shoalwatch_agent.detection.sight import Sight
 from shoalwatch_agent.detection.vibe import RADIUS
 from shoalwatch_agent.evaluation.datasets import is_dataset, read_dataset
-from shoalwatch_agent.evaluation.labels import BoxTable, labelled_videos
+from shoalwatch_agent.files.box_tables import labelled_videos
+from shoalwatch_agent.geometry.box_table import BoxTable
+from shoalwatch_agent.geometry.boxes import region
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.frames import Frame, Picture
+from shoalwatch_agent.video.opening import read_opening
 from shoalwatch_sync.errors import InputError
 from shoalwatch_training.scenes.scene import no_boxes
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Floats, Pixels
-from shoalwatch_agent.boxes import region
+from shoalwatch_agent.geometry.boxes import region
 from shoalwatch_training.scenes.chance import Chance
 from shoalwatch_training.scenes.scene import Scene
 

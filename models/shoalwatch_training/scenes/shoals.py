@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from shoalwatch_agent.arrays import Floats, Pixels
-from shoalwatch_agent.boxes import region
+from shoalwatch_agent.geometry.boxes import region
 from shoalwatch_training.scenes.anatomy import side_view, top_view
 from shoalwatch_training.scenes.chance import Chance
 from shoalwatch_training.scenes.scene import Scene

@@ -9,15 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from shoalwatch_agent.arrays import Pixels
-from shoalwatch_agent.detection.background import Background, read_opening
+from shoalwatch_agent.detection.background import Background
 from shoalwatch_agent.detection.network import FishNetwork
 from shoalwatch_agent.detection.sight import Sight
-from shoalwatch_agent.evaluation.labels import labelled_videos
 from shoalwatch_agent.evaluation.matching import pair
+from shoalwatch_agent.evaluation.species_folders import read_pictures
+from shoalwatch_agent.files.box_tables import labelled_videos
 from shoalwatch_agent.species.crops import crop_box, crop_padded
-from shoalwatch_agent.species.folders import read_pictures
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.finding import find_videos
+from shoalwatch_agent.video.opening import read_opening
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import UNIDENTIFIED
 

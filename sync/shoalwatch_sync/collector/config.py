@@ -4,14 +4,14 @@ from pathlib import Path
 
 from pydantic import Field, SecretStr, field_validator
 
-from shoalwatch_sync.config import ConfigPath, Section
 from shoalwatch_sync.fleet.standing import STANDINGS_FILE
-from shoalwatch_sync.link import BrokerSettings
-from shoalwatch_sync.metrics import MetricsSettings
 from shoalwatch_sync.notifications.dispatcher import UNDELIVERED_S
 from shoalwatch_sync.notifications.targets import Target
-from shoalwatch_sync.protocol import COLLECTOR
 from shoalwatch_sync.records import Name
+from shoalwatch_sync.support.config import ConfigPath, Section
+from shoalwatch_sync.wire.link import BrokerSettings
+from shoalwatch_sync.wire.metrics import MetricsSettings
+from shoalwatch_sync.wire.protocol import COLLECTOR
 
 
 class AlertSettings(Section):

@@ -8,11 +8,11 @@ from sqlalchemy import Connection
 from shoalwatch_sync.collector.config import CollectorConfig
 from shoalwatch_sync.collector.switch import DeadMansSwitch
 from shoalwatch_sync.fleet.expiry import EXPIRING, WARNING_DAYS, days_left
-from shoalwatch_sync.link import Link
 from shoalwatch_sync.master.devices import centre_alerts, clear_alert, raise_alert, watch_refusals, watch_silence
 from shoalwatch_sync.records import Record, Severity
-from shoalwatch_sync.supervision import Every
-from shoalwatch_sync.uplink import LONGEST_URGENT_WAIT_S
+from shoalwatch_sync.support.supervision import Every
+from shoalwatch_sync.wire.link import Link
+from shoalwatch_sync.wire.protocol import LONGEST_URGENT_WAIT_S
 
 _STALLED_S = 30
 _BROKER_SILENT, _SWITCH_SILENT = "broker-silent", "switch-unreachable"

@@ -4,9 +4,8 @@ import time
 from collections import deque
 from threading import Condition
 
-from shoalwatch_sync.link import Message, Subscribed
-from shoalwatch_sync.protocol import channel_of
-from shoalwatch_sync.uplink import SHORTEST_WAIT_S
+from shoalwatch_sync.wire.link import Message, Subscribed
+from shoalwatch_sync.wire.protocol import SHORTEST_WAIT_S, channel_of
 
 _MOST_BYTES, _OVERHEAD_BYTES, _MOST_IN_A_LANE = 64 * 1000**2, 200, 64
 

@@ -15,19 +15,19 @@ from shoalwatch_sync.collector.inbox import Inbox
 from shoalwatch_sync.collector.storage_alarm import StorageAlarm, open_when_possible
 from shoalwatch_sync.collector.switch import DeadMansSwitch
 from shoalwatch_sync.fleet.standing import read_standings
-from shoalwatch_sync.link import Link, Message
 from shoalwatch_sync.master import orders
 from shoalwatch_sync.master.database import impatient, utc_now, writing
 from shoalwatch_sync.master.devices import apply_standings, fleet
 from shoalwatch_sync.master.escalation import review
 from shoalwatch_sync.master.intake import merge_kept, receive, set_message_aside
 from shoalwatch_sync.master.notices import opened_queue
-from shoalwatch_sync.metrics import Sample, samples_of, serving_metrics
 from shoalwatch_sync.notifications.dispatcher import Dispatcher
-from shoalwatch_sync.orders import Chunk
-from shoalwatch_sync.protocol import MessageError, channel_of, down_topic, sender, unpack_batch, up_topic
 from shoalwatch_sync.records import Record
-from shoalwatch_sync.supervision import Every, tell_systemd
+from shoalwatch_sync.support.supervision import Every, tell_systemd
+from shoalwatch_sync.wire.link import Link, Message
+from shoalwatch_sync.wire.metrics import Sample, samples_of, serving_metrics
+from shoalwatch_sync.wire.orders import Chunk
+from shoalwatch_sync.wire.protocol import MessageError, channel_of, down_topic, sender, unpack_batch, up_topic
 
 _COUNTS = {
     "collector_messages_total": "Taken from the broker",

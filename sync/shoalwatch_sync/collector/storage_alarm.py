@@ -10,16 +10,16 @@ from pydantic import ValidationError
 from sqlalchemy import Connection, Engine, delete, select
 
 from shoalwatch_sync.collector.config import CollectorConfig
-from shoalwatch_sync.credentials import redacted
 from shoalwatch_sync.master.database import UnavailableError, open_master, writing
 from shoalwatch_sync.master.devices import centre_alert, store_alert
 from shoalwatch_sync.master.notices import queue_in
 from shoalwatch_sync.master.tables import deployments, meta
-from shoalwatch_sync.notifications.local import LocalNotifier
+from shoalwatch_sync.notifications.local import NoticeSender
 from shoalwatch_sync.notifications.wording import Place
-from shoalwatch_sync.protocol import Batch
 from shoalwatch_sync.records import Alert
-from shoalwatch_sync.supervision import tell_systemd
+from shoalwatch_sync.support.credentials import redacted
+from shoalwatch_sync.support.supervision import tell_systemd
+from shoalwatch_sync.wire.protocol import Batch
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class StorageAlarm:
         self._first_failure_s: float | None = None
         self._last_failure_s = 0.0
         self._alert: Alert | None = None
-        self._notifier: LocalNotifier | None = None
+        self._notifier: NoticeSender | None = None
         self._places: dict[tuple[str, str], Place] = {}
 
     @property
@@ -72,7 +72,7 @@ class StorageAlarm:
             return
         settings = self._config.alerts
         if not self._notifier:
-            self._notifier = LocalNotifier(None, self._config.notify, undelivered_s=settings.undelivered_s)
+            self._notifier = NoticeSender(None, self._config.notify, undelivered_s=settings.undelivered_s)
         self._notifier.tell(alert, self._places.get((device, alert.deployment), Place(device)), settings.explorer_url)
 
     def probe(self, master: Engine) -> None:

@@ -6,7 +6,7 @@ from threading import Thread
 import requests
 
 from shoalwatch_sync.collector.config import SwitchSettings
-from shoalwatch_sync.supervision import Every
+from shoalwatch_sync.support.supervision import Every
 
 log = logging.getLogger(__name__)
 

@@ -11,17 +11,17 @@ from cryptography import x509
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
-from shoalwatch_sync.config import nearest
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.fleet.authority import Authority, as_pem, new_key
 from shoalwatch_sync.fleet.sealing import UpdateKeys, public_half, sealed
 from shoalwatch_sync.fleet.standing import STANDINGS, STANDINGS_FILE, Standing
-from shoalwatch_sync.link import is_loopback
-from shoalwatch_sync.orders import Order, Slot
-from shoalwatch_sync.protocol import COLLECTOR, down_topic, up_topic
 from shoalwatch_sync.records import NAME_PATTERN
-from shoalwatch_sync.replacing import replacing
-from shoalwatch_sync.saved_text import read_text
+from shoalwatch_sync.support.config import nearest
+from shoalwatch_sync.support.replacing import replacing
+from shoalwatch_sync.support.saved_text import read_text
+from shoalwatch_sync.wire.link import is_loopback
+from shoalwatch_sync.wire.orders import Order, Slot
+from shoalwatch_sync.wire.protocol import COLLECTOR, down_topic, up_topic
 
 _CENTRE_DAYS = 10 * 365
 _REGISTER = "fleet.json"

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from pydantic import BaseModel, Field, ValidationError
 
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.orders import Order, Slot, Update
+from shoalwatch_sync.wire.orders import Order, Slot, Update
 
 _NONCE_BYTES = 12
 Hex32 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$", repr=False)]

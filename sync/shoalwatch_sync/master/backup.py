@@ -16,8 +16,8 @@ from sqlalchemy.exc import DatabaseError
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master.database import DamagedError, open_master, writing
 from shoalwatch_sync.master.tables import meta, metadata, notices, records
-from shoalwatch_sync.replacing import replacing
-from shoalwatch_sync.sqlite_faults import is_damage, set_aside
+from shoalwatch_sync.support.replacing import replacing
+from shoalwatch_sync.support.sqlite_faults import is_damage, set_aside
 
 
 def back_up(master: Engine, out: Path) -> None:

@@ -12,7 +12,6 @@ from shoalwatch_sync.master import tables
 from shoalwatch_sync.master.places import frame_step_s
 from shoalwatch_sync.master.rows import delete_rows, stored_record
 from shoalwatch_sync.master.verdicts import Review, review_of
-from shoalwatch_sync.protocol import compact_json
 from shoalwatch_sync.records import (
     ALL_FISH,
     LIVE_TIME_SOURCES,
@@ -24,6 +23,7 @@ from shoalwatch_sync.records import (
     TrackPath,
     part_id,
 )
+from shoalwatch_sync.wire.protocol import compact_json
 
 SAME_START = timedelta(seconds=1)
 

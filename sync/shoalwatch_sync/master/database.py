@@ -11,10 +11,10 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, inspect, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
-from shoalwatch_sync.credentials import holds_credentials
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master.tables import meta
-from shoalwatch_sync.sqlite_faults import is_damage
+from shoalwatch_sync.support.credentials import holds_credentials
+from shoalwatch_sync.support.sqlite_faults import is_damage
 
 _WRITER_LOCK = 0x5A0A1
 _BUSY_S = 10

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, select, update
 
 from shoalwatch_sync.fleet.standing import Standing
-from shoalwatch_sync.heartbeat import Heartbeat
 from shoalwatch_sync.master.handling import ALERTS, CENTRE, close_orphans, note_arrivals
 from shoalwatch_sync.master.merge import merge
 from shoalwatch_sync.master.overview import device_states
@@ -16,6 +15,7 @@ from shoalwatch_sync.master.rows import replace_rows, stored_record
 from shoalwatch_sync.master.tables import alerts, devices, handling, kept, meta, set_aside
 from shoalwatch_sync.notifications.wording import reference
 from shoalwatch_sync.records import Alert, Record, Severity
+from shoalwatch_sync.wire.heartbeat import Heartbeat
 
 SILENT = "device-silent"
 _MISSED_BEATS = 3

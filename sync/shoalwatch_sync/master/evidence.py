@@ -10,8 +10,8 @@ from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master.orders import add_order, file_of
 from shoalwatch_sync.master.overview import order_list
 from shoalwatch_sync.master.tables import chunks, clips, orders
-from shoalwatch_sync.orders import EvidenceKind, Fetch, Order
-from shoalwatch_sync.saved_clip import SUFFIXES
+from shoalwatch_sync.wire.orders import EvidenceKind, Fetch, Order
+from shoalwatch_sync.wire.saved_clip import SUFFIXES
 
 __all__ = ["file_name", "file_of", "latest_request", "progress", "request"]
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, case, exists, func, select, update
 
-from shoalwatch_sync.config import nearest
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master.database import utc_now
 from shoalwatch_sync.master.rows import note_change
 from shoalwatch_sync.master.tables import alerts, camera_orders, deployments, handling, notes, notices
+from shoalwatch_sync.support.config import nearest
 
 ALERTS = (
     alerts.join(handling, (handling.c.device == alerts.c.device) & (handling.c.id == alerts.c.id))

@@ -17,8 +17,8 @@ from shoalwatch_sync.master.handling import accepted_normals, close_orphans, not
 from shoalwatch_sync.master.merge import merge
 from shoalwatch_sync.master.rows import insert_once
 from shoalwatch_sync.notifications.wording import reference
-from shoalwatch_sync.protocol import Ack, Batch, Fragment, MessageError, compact_json, first_problem, to_ranges
 from shoalwatch_sync.records import RECORD, SCHEMA, Record, digest_of
+from shoalwatch_sync.wire.protocol import Ack, Batch, Fragment, MessageError, compact_json, first_problem, to_ranges
 
 log = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from shoalwatch_sync.master.clip_summaries import recount
 from shoalwatch_sync.master.precedence import PLACE_OF_CLIP, contested_by, rivals_of, settle
 from shoalwatch_sync.master.rows import next_change, note_change, replace_rows, stored_record
 from shoalwatch_sync.master.summaries import refresh_hours
-from shoalwatch_sync.protocol import compact_json
 from shoalwatch_sync.records import Analysis, Clip, Paths, Record, content_hash, identity
+from shoalwatch_sync.wire.protocol import compact_json
 
 _PROJECTIONS = {
     **{"deployment": tables.deployments, "analysis": tables.analyses, "alert": tables.alerts, "clip": tables.clips},

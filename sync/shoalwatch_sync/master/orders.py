@@ -7,10 +7,10 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, select, update
 
-from shoalwatch_sync.heartbeat import Heartbeat
 from shoalwatch_sync.master.overview import STATE, latest_updates, order_list
 from shoalwatch_sync.master.tables import chunks, devices, orders
-from shoalwatch_sync.orders import CHUNK_BYTES, Chunk, ChunkHead, Order, Update
+from shoalwatch_sync.wire.heartbeat import Heartbeat
+from shoalwatch_sync.wire.orders import CHUNK_BYTES, Chunk, ChunkHead, Order, Update
 
 _FETCHES_AT_ONCE = 3
 _TURNED_DOWN = "refused", "rolled-back"

@@ -11,12 +11,12 @@ from threading import Event, RLock, Thread
 from sqlite_utils import Database, Migrations
 
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.local_database import locked, open_local
 from shoalwatch_sync.notifications.dispatcher import Dispatcher
 from shoalwatch_sync.notifications.queue import NoticeQueue
 from shoalwatch_sync.notifications.targets import Target, addressed
 from shoalwatch_sync.notifications.wording import Occasion, Place, notice_for, reference
 from shoalwatch_sync.records import Alert
+from shoalwatch_sync.support.local_database import locked, open_local
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +113,7 @@ def _queue_in(db: Database) -> NoticeQueue:
     return NoticeQueue(lambda statement, values: db.conn.execute(statement, values).fetchall())
 
 
-class LocalNotifier:
+class NoticeSender:
     """Sends from a thread of its own."""
 
     def __init__(self, folder: Path | None, targets: Sequence[Target], **timing: float) -> None:

@@ -4,25 +4,25 @@ import time
 import zipfile
 from collections.abc import Sequence
 
-from shoalwatch_agent.service.camera import work_of
+from shoalwatch_agent.service.cameras.context import work_of
+from shoalwatch_agent.service.cameras.supervisor import CameraSupervisor
 from shoalwatch_agent.service.config import AgentConfig
-from shoalwatch_agent.service.post import Post
-from shoalwatch_agent.service.transfers import Download
+from shoalwatch_agent.service.storage.transfers import Download
 from shoalwatch_agent.service.updates.comparison import Comparison
-from shoalwatch_agent.service.updates.shelf import Shelf, Trial
+from shoalwatch_agent.service.updates.store import Trial, UpdateStore
 from shoalwatch_models.bundle import BundleError
+from shoalwatch_sync.edge.uplink import Uplink
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.fleet.sealing import RefusedError, UpdateKeys
-from shoalwatch_sync.link import tls_context
-from shoalwatch_sync.orders import Order, Slot, Update
-from shoalwatch_sync.supervision import Every
-from shoalwatch_sync.uplink import Uplink
+from shoalwatch_sync.support.supervision import Every
+from shoalwatch_sync.wire.link import tls_context
+from shoalwatch_sync.wire.orders import Order, Slot, Update
 
 
 class Updater:
     """Takes one update at a time. The agent starts afresh whenever `wants_restart` is set."""
 
-    def __init__(self, shelf: Shelf, config: AgentConfig, before: AgentConfig) -> None:
+    def __init__(self, shelf: UpdateStore, config: AgentConfig, before: AgentConfig) -> None:
         """`before` is the configuration without any update that is on trial."""
         self.shelf, self.wants_restart = shelf, False
         self._config = config
@@ -58,7 +58,7 @@ class Updater:
             self.shelf.folder.mkdir(exist_ok=True)
             self._waiting[update.slot] = order.id, update
 
-    def check(self, posts: Sequence[Post], uplink: Uplink) -> None:
+    def check(self, posts: Sequence[CameraSupervisor], uplink: Uplink) -> None:
         """Call about once a second."""
         trial, download = self.shelf.state.trial, self.download
         if download and download.offset >= download.size:
@@ -68,7 +68,7 @@ class Updater:
         elif trial and trial.stage == "running":
             self._judge(trial, posts, uplink)
 
-    def _begin(self, download: Download, posts: Sequence[Post]) -> None:
+    def _begin(self, download: Download, posts: Sequence[CameraSupervisor]) -> None:
         shelf = self.shelf
         order, update = self._waiting.pop(
             next(slot for slot, entry in self._waiting.items() if entry[0] == download.order)
@@ -95,7 +95,7 @@ class Updater:
         self._since_s = time.monotonic()
         shelf.report(order, "trying", f"{update.slot} version {update.version}")
 
-    def _compare(self, trial: Trial, posts: Sequence[Post]) -> None:
+    def _compare(self, trial: Trial, posts: Sequence[CameraSupervisor]) -> None:
         comparison, elapsed_s = self._comparison, time.monotonic() - self._since_s
         if comparison:
             decided = comparison.is_decided and elapsed_s >= self._settings.trial_s
@@ -112,7 +112,7 @@ class Updater:
         self.shelf.save()
         self.wants_restart = True
 
-    def _why_down(self, post: Post) -> str | None:
+    def _why_down(self, post: CameraSupervisor) -> str | None:
         """A camera with a new address is tried even outside its recording hours."""
         status = post.status
         if status.state != "off-hours":
@@ -122,7 +122,7 @@ class Updater:
             status.probe_wanted = all(camera.source != post.work.source for camera in self._before.cameras)
         return (status.probe_failure or "it has not answered") if status.probe_wanted else None
 
-    def _judge(self, trial: Trial, posts: Sequence[Post], uplink: Uplink) -> None:
+    def _judge(self, trial: Trial, posts: Sequence[CameraSupervisor], uplink: Uplink) -> None:
         if self._probe_due():
             uplink.beat_now()
         now_s, trial_s = time.monotonic(), self._settings.trial_s

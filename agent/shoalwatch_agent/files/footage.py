@@ -1,0 +1,121 @@
+"""Sorting the files and folders that a user gives into videos and series of still pictures."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from shoalwatch_agent.files.series import Series
+from shoalwatch_agent.video.finding import OVERLAY_SUFFIX, Listing, is_video, list_below
+from shoalwatch_agent.video.named_times import named_time
+from shoalwatch_agent.video.pictures import is_picture
+
+PICTURE_OVERLAY_SUFFIX = ".overlay.jpg"
+RESULT_SUFFIX = ".detections.csv"
+PICTURES_SUFFIX = ".pictures.csv"
+THUMBNAILS = "were taken for thumbnails, and passed over; to count them, give a folder that holds only pictures"
+_THUMBNAIL_FOLDER = re.compile(r"[\W_]*(thumb(nail)?s?|previews?)", re.IGNORECASE)
+_WORD_END = re.compile(r"[\W_]|$")
+
+Kind = Literal["videos", "pictures"]
+
+
+@dataclass
+class Footage:
+    videos: list[Path] = field(default_factory=list)
+    """Also whatever was given and holds no footage, to be reported in its turn like any unreadable file."""
+    series: list[Series] = field(default_factory=list)
+    thumbnail_folders: list[Path] = field(default_factory=list)
+    """Their pictures were taken for thumbnails or plots."""
+    others: list[Path] = field(default_factory=list)
+    """Files that are neither video nor picture."""
+    unreadable: dict[Path, str] = field(default_factory=dict)
+    folders: list[Path] = field(default_factory=list)
+
+    def notes(self) -> Iterator[str]:
+        """What was passed over."""
+        if self.thumbnail_folders:
+            first, *rest = self.thumbnail_folders
+            yield f"the pictures in {first}{f' and {len(rest)} more folders' if rest else ''} {THUMBNAILS}"
+        if self.others:
+            kinds = Counter(file.suffix.lower() or "without an ending" for file in self.others).most_common()
+            listed = ", ".join(f"{number} {kind}" for kind, number in kinds[:8])
+            yield f"passed over {len(self.others)} files that are neither videos nor pictures by their names: {listed}"
+
+
+def find_footage(
+    paths: Iterable[Path], has_held: Callable[[Path], Kind | None] = lambda _: None, leave_out: Path | None = None
+) -> Footage:
+    """Each source once. `has_held` says what a watched folder held before, since files come and go there."""
+    footage = Footage()
+    seen: set[str] = set()
+
+    def is_new(real: str) -> bool:
+        was_seen = real in seen
+        seen.add(real)
+        return not was_seen
+
+    for path in paths:
+        if not os.path.isdir(path):  # noqa: PTH112  (It raises nothing for a folder that may not be entered.)
+            if is_new(os.path.realpath(path)):
+                if is_picture(path):
+                    footage.series.append(Series(path, [path]))
+                else:
+                    footage.videos.append(path)
+            continue
+        listing = list_below(path, leave_out)
+        found = _sorted_out(path, listing, has_held)
+        footage.videos += [video for video in found.videos if is_new(listing.files[video])]
+        footage.series += [series for series in found.series if is_new(os.path.realpath(series.path))]
+        footage.others += [file for file in found.others if is_new(listing.files[file])]
+        footage.thumbnail_folders += found.thumbnail_folders
+        footage.unreadable |= listing.unreadable
+        footage.folders += listing.folders
+        if not (found.videos or found.series or path in listing.unreadable) and is_new(os.path.realpath(path)):
+            footage.videos.append(path)
+    unused = {os.path.realpath(folder): folder for folder in footage.thumbnail_folders}
+    footage.thumbnail_folders = [
+        folder for real, folder in unused.items() if real not in seen or folder in footage.videos
+    ]
+    return footage
+
+
+def _sorted_out(root: Path, listing: Listing, has_held: Callable[[Path], Kind | None]) -> Footage:
+    found = Footage()
+    by_folder: defaultdict[Path, list[Path]] = defaultdict(list)
+    for file in listing.files:
+        if is_video(file):
+            found.videos.append(file)
+        elif not file.name.endswith((OVERLAY_SUFFIX, PICTURE_OVERLAY_SUFFIX)):
+            (by_folder[file.parent] if is_picture(file) else found.others).append(file)
+    if not by_folder:
+        return found
+    video_folders = {video.parent for video in found.videos}
+    video_stems = {video.stem for video in found.videos}
+    result_folders = {file.parent for file in found.others if file.name.endswith(RESULT_SUFFIX)} - {root}
+
+    def are_footage(folder: Path, pictures: Sequence[Path]) -> bool:
+        held = has_held(folder)
+        if held:
+            return held == "pictures"
+        if folder in video_folders or any(map(_THUMBNAIL_FOLDER.fullmatch, folder.relative_to(root).parts)):
+            return False
+        if found.videos or folder in result_folders:  # Only their names tell a camera's pictures from plots here.
+            return any((named := named_time(picture)) and named.kind != "day" for picture in pictures)
+        return True
+
+    for folder, pictures in by_folder.items():
+        own = [picture for picture in pictures if not _is_named_after(picture, video_stems)]
+        if own and are_footage(folder, own):
+            found.series.append(Series(folder, own))
+        elif own and folder not in result_folders:
+            found.thumbnail_folders.append(folder)
+    return found
+
+
+def _is_named_after(picture: Path, stems: set[str]) -> bool:
+    """As `dive.jpg`, `dive.mp4.jpg` and `dive-thumb.jpg` are after `dive.mp4`."""
+    return bool(stems) and any(picture.stem[: end.start()] in stems for end in _WORD_END.finditer(picture.stem))

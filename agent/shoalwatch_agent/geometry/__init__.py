@@ -1,0 +1,1 @@
+"""Boxes, paths and the shapes of tanks, as plain arithmetic."""

@@ -1,0 +1,1 @@
+"""Each camera's worker, and the supervisor that keeps it running."""

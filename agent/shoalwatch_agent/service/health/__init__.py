@@ -1,0 +1,1 @@
+"""How the device is doing, and telling the people at the site."""

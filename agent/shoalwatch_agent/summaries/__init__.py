@@ -1,0 +1,1 @@
+"""From tracks to windows and clips, with their thumbnails."""

@@ -1,1 +1,0 @@
-"""Seeded, simulated scenes, for the demo and for tests."""

@@ -1,0 +1,1 @@
+"""Configuration, files, logs and threads, as every service needs them."""

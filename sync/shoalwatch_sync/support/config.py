@@ -1,0 +1,128 @@
+"""Reading TOML configurations, with errors that name the key and the nearest valid one."""
+
+import difflib
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args, get_origin
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, SecretStr, ValidationError, ValidationInfo, field_validator
+from pydantic_core import ErrorDetails
+
+from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.records import NAME_PATTERN
+from shoalwatch_sync.support.credentials import holds_credentials, redacted
+from shoalwatch_sync.support.saved_text import read_text
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        defer_build=True, frozen=True, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True
+    )
+    guarded_by_themselves: ClassVar[tuple[str, ...]] = ()
+    """Settings whose own validators keep a secret from being repeated."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _choice_in_any_case(cls, value: Any, info: ValidationInfo) -> Any:
+        kind = cls.model_fields[info.field_name or ""].annotation
+        is_choice = any(get_origin(option) is Literal for option in (kind, *get_args(kind)))
+        return value.strip().lower() if is_choice and isinstance(value, str) else value
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_misplaced_secret(cls, value: Any, info: ValidationInfo) -> Any:
+        """Any other setting may be repeated in a message, a record or a log."""
+        name = info.field_name or ""
+        kind = cls.model_fields[name].annotation
+        is_for_secrets = SecretStr in (kind, *get_args(kind)) or name in cls.guarded_by_themselves
+        texts = value if isinstance(value, list) else [value]
+        if not is_for_secrets and any(isinstance(text, str) and holds_credentials(text) for text in texts):
+            raise ValueError("this seems to hold a password or a key, which does not belong in this setting")
+        return value
+
+
+def beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    return (info.context or Path()) / path.expanduser()
+
+
+ConfigPath = Annotated[Path, AfterValidator(beside_the_file)]
+"""A relative path starts at the configuration's folder, wherever the command is run."""
+
+Settings = TypeVar("Settings", bound=Section)
+
+
+def read_config(
+    path: Path, kind: type[Settings], overrides: dict[str, dict[str, Any]] | None = None, folder: Path | None = None
+) -> Settings:
+    """`overrides` are settings from the command line, by section. Relative paths start at `folder`, if given."""
+    try:
+        values = _lowered(tomllib.loads(read_text(path, largest_mb=1)), path)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {redacted(str(error))}") from None
+    for name, section in (overrides or {}).items():
+        if isinstance(values.setdefault(name, {}), dict):
+            values[name] |= section
+    return validated(kind, values, str(path), folder or path.parent)
+
+
+def _lowered(value: Any, path: Path) -> Any:
+    """With every key in lower case."""
+    if not isinstance(value, dict):
+        return [_lowered(entry, path) for entry in value] if isinstance(value, list) else value
+    lowered = {key.lower(): _lowered(entry, path) for key, entry in value.items()}
+    if len(lowered) < len(value):
+        raise InputError(f"{path}: {redacted(Counter(map(str.lower, value)).most_common(1)[0][0])} is given twice")
+    return lowered
+
+
+def validated(kind: type[Settings], values: dict[str, Any], where: str, folder: Path | None = None) -> Settings:
+    try:
+        return kind.model_validate(values, context=folder)
+    except ValidationError as error:
+        # A misspelt key also shows up as a missing one, so it is told first.
+        problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        # So does a list whose only entry is wrong, as an empty one.
+        problems = [problem for problem in problems if problem["type"] != "too_short"] or problems
+        explained = "; ".join(_explain(kind, problem) for problem in problems[:5])
+        raise InputError(f"{where}: {explained}") from None
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.0) -> str | None:
+    by_lower = {choice.lower(): choice for choice in choices}
+    return next((by_lower[match] for match in difflib.get_close_matches(word.lower(), by_lower, 1, cutoff)), None)
+
+
+def _explain(kind: type[Section], problem: ErrorDetails) -> str:
+    location = problem["loc"]
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{redacted(part)}" for part in location).lstrip(".")
+    match problem["type"]:
+        case "extra_forbidden":
+            section, word = [part for part in location[:-1] if isinstance(part, str)], str(location[-1])
+            keys = list(_keys(kind))
+            siblings = [path[-1] for path in keys if path[:-1] == section]
+            elsewhere = [".".join(path) for path in keys if path[-1] == word]
+            suggestion = nearest(word, siblings, 0.8) or (elsewhere[0] if elsewhere else nearest(word, siblings))
+            return f"{key} is not a setting; the nearest valid one is {suggestion}"
+        case "tuple_type" if isinstance(problem["input"], dict):
+            return f"{key} needs a line [[{key}]], with double brackets, above its settings and its sections"
+        case "missing":
+            return f"{key} is missing"
+        case "literal_error":
+            expected, given = problem["ctx"]["expected"], str(problem["input"])[:40]
+            meant = nearest(given, re.findall("'([^']*)'", expected))
+            return f"{key} should be {expected}; the nearest to {given!r} is {meant!r}"
+        case "string_pattern_mismatch" if problem["ctx"]["pattern"] == NAME_PATTERN:
+            return f"{key} should be up to 64 letters, digits, dots, dashes or underscores"
+    return f"{key}: {problem['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+
+
+def _keys(annotation: Any) -> Iterator[list[str]]:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        for name, field in annotation.model_fields.items():
+            yield [name]
+            yield from ([name, *rest] for rest in _keys(field.annotation))
+    for argument in get_args(annotation):
+        yield from _keys(argument)

@@ -1,0 +1,1 @@
+"""Tables that people save, and tables that they open in a spreadsheet."""
