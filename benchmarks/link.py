@@ -31,7 +31,8 @@ from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_agent.video.origin import Origin
 from shoalwatch_sync.edge.outbox import Outbox
 from shoalwatch_sync.fleet.folder import Fleet
-from shoalwatch_sync.records import Clip, Paths, part_id
+from shoalwatch_sync.identities import paths_id
+from shoalwatch_sync.records import Clip, Paths
 from shoalwatch_sync.wire.heartbeat import CameraBeat, Heartbeat
 from shoalwatch_sync.wire.link import BrokerSettings
 
@@ -67,7 +68,7 @@ def copies(of: ClipBoxes, numbers: range) -> Iterator[Clip | Paths]:
     for n in numbers:
         name = f"{of.clip.id}{of.clip.deployment}-{600 * n}"
         if of.paths:
-            yield of.paths.model_copy(update={"id": part_id(name, of.clip.analysis), "clip": name})
+            yield of.paths.model_copy(update={"id": paths_id(name, of.clip.analysis), "clip": name})
         yield of.clip.model_copy(update={"id": name, "start": of.clip.start + timedelta(minutes=10 * n)})
 
 
@@ -75,7 +76,7 @@ def with_tracks(count: int | None, whole: ClipBoxes) -> ClipBoxes:
     kept = whole.clip.sightings[:count]
     paths = [path for path in whole.paths.tracks if path.track in {seen.track for seen in kept}]
     fewer_paths = whole.paths.model_copy(update={"tracks": paths}) if paths else None
-    return ClipBoxes(whole.clip.model_copy(update={"sightings": kept}), whole.rows, paths=fewer_paths)
+    return ClipBoxes(whole.clip.model_copy(update={"sightings": kept}), whole.rows, whole.keypoints, paths=fewer_paths)
 
 
 class Bench(ExitStack):
@@ -168,7 +169,7 @@ if __name__ == "__main__":
     a_day("Tank", tank, 24)
     drain("30 days of a reef", reef, 30 * 144)
     drain("30 days of a tank", tank, 30 * 144)
-    small = ClipBoxes(clip(), np.empty(0))
+    small = ClipBoxes(clip(), np.empty(0), np.empty(0))
     drain("Small simulated clips", small, 50_000)
     alerts_behind(small)
     slow_link(reef, 200)

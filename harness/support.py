@@ -104,7 +104,7 @@ def analysed(frames, start=AT_NOON, site=None, lookout=None, **camera):
     results = list(pipeline.run(frames, origin, lookout, keep="boxes"))
     clips = [result for result in results if isinstance(result, ClipBoxes)]
     alerts = [result for result in results if isinstance(result, Alert)]
-    return [result.clip for result in clips], alerts, np.vstack([result.rows[:, :8] for result in clips])
+    return [result.clip for result in clips], alerts, np.vstack([result.rows for result in clips])
 
 
 _ORIGIN = {"analysis": "a", "deployment": "d", "camera": "cam1", "time_source": "name", "time_in_doubt": False}

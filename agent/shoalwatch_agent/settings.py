@@ -4,8 +4,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from shoalwatch_agent.arrays import Pixels
+from shoalwatch_agent.profiles import PROFILES, Profile, ProfileName
 from shoalwatch_agent.tank_settings import Hours, TankSettings
-from shoalwatch_agent.video.frames import WORKING_PIXELS
+from shoalwatch_agent.video.masks import Masks
 from shoalwatch_agent.video.named_times import DateOrder
 from shoalwatch_sync.records import Name, Share, Text, Zone
 from shoalwatch_sync.support.config import ConfigPath, Section
@@ -57,7 +59,7 @@ class BehaviourSettings(Section):
 
 class CameraSettings(Section):
     id: Name = "cam1"
-    profile: Literal["reef", "tank"] = "reef"
+    profile: ProfileName = "reef"
     fps: Annotated[float, Field(ge=0.01, le=1000)] | None = None
     clip_s: int = Field(600, ge=WINDOW_S, le=3600, multiple_of=WINDOW_S)
     lit_hours: Hours | None = None
@@ -69,18 +71,32 @@ class CameraSettings(Section):
 
     @model_validator(mode="after")
     def _fits_the_profile(self) -> Self:
-        if self.profile == "reef" and self.tank != TankSettings():
+        if not self.traits.is_enclosed and self.tank != TankSettings():
             raise ValueError('the tank settings need profile = "tank"')
         return self
 
     def result_changing(self, exclude_defaults: bool = False) -> dict[str, Any]:
         """Without paths, which models' checksums replace, and without what only decides alerts."""
-        unchanging: dict[str, Any] = {"id": True, "lit_hours": True, "detection": {"model"}, "species": {"model"}}
-        unchanging["behaviour"] = {"model"} if self.behaviour.model else True
-        unchanging["tank"] = self.profile == "reef" or {"keypoints_model", "cleaning", "learning_h", "thresholds"}
+        unchanging: dict[str, Any] = {
+            "id": True,
+            "lit_hours": True,
+            "detection": {"model"},
+            "species": {"model"},
+            "behaviour": {"model"} if self.behaviour.model else True,
+            "tank": {"keypoints_model", "cleaning", "learning_h", "thresholds"} if self.traits.is_enclosed else True,
+        }
         return self.model_dump(
             mode="json", include=set(CameraSettings.model_fields), exclude=unchanging, exclude_defaults=exclude_defaults
         )
+
+    def water(self, shape: tuple[int, ...]) -> Pixels:
+        """Where fish can be seen in a picture of that height and width: within the tank, and under no mask."""
+        return Masks(self.detection.masks, shape).free & self.tank.shape(shape).mask(shape)
+
+    @property
+    def traits(self) -> Profile:
+        """What its profile implies."""
+        return PROFILES[self.profile]
 
     @property
     def own_models(self) -> list[str]:
@@ -96,7 +112,7 @@ class CameraSettings(Section):
     @property
     def is_reviewable(self) -> bool:
         """Whether its tracks have crops and paths, by which people can judge them."""
-        return self.names_species or self.profile == "reef"
+        return self.names_species or self.traits.identifies_fish
 
     @property
     def always_lit(self) -> bool:
@@ -104,8 +120,7 @@ class CameraSettings(Section):
 
     @property
     def working_pixels(self) -> int:
-        """A tank's fish are thin, and their outlines need the detail."""
-        return self.detection.working_pixels or (WORKING_PIXELS if self.profile == "reef" else 640 * 480)
+        return self.detection.working_pixels or self.traits.working_pixels
 
     @property
     def uses_network(self) -> bool:
@@ -115,4 +130,4 @@ class CameraSettings(Section):
     def names_species(self) -> bool:
         if self.species.enabled is not None:
             return self.species.enabled
-        return self.profile == "reef" or self.species.model is not None
+        return self.traits.identifies_fish or self.species.model is not None

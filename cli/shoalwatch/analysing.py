@@ -40,7 +40,7 @@ def analyse_video(pipeline: Pipeline, path: Path, job: Job) -> Tally:
 
     results = pipeline.run(with_progress(), origin, keep="boxes")
     to_draw_on = VideoFile(path, pipeline.camera.fps) if job.overlay else None
-    tally = Tally(origin.file, write_results(stem, origin, results, to_draw_on, pipeline.keypoint_names))
+    tally = Tally(origin.file, write_results(stem, origin, results, to_draw_on, pipeline.models.keypoint_names))
     tally.doubt = origin.start.doubt or tally.doubt
     if video.losses:
         _warn(f"{path}: {'; '.join(video.losses)}")

@@ -1,7 +1,5 @@
 """Every record that a device sends. `docs/records.schema.json` is generated from this module."""
 
-import hashlib
-import json
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
@@ -238,6 +236,10 @@ class Sighting(Part):
     present: list[tuple[Seconds, Seconds]]
     """Times of the first and last frame of each stretch in view, since the start of the clip."""
 
+    @property
+    def counted_as(self) -> str:
+        return self.species if self.sure else UNIDENTIFIED
+
 
 class Event(Part):
     """One fish behaving so, without a break."""
@@ -434,22 +436,3 @@ def taxon_name(text: str) -> str:
     """`Genus species`, however it was spaced or capitalised."""
     name = " ".join(text.replace("_", " ").split()).lower()
     return name if name in (UNIDENTIFIED, ALL_FISH) else name.capitalize()
-
-
-def digest_of(content: object) -> str:
-    """A short hash of JSON content, whatever the order of its keys."""
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def identity(record: Record) -> str:
-    """What the revisions of a record share. A second analysis of a clip has another identity."""
-    return f"{record.kind}/{record.id}/{record.analysis if isinstance(record, Clip) else ''}"
-
-
-def part_id(clip: str, analysis: str) -> str:
-    """The id of a clip's paths. Its thumbnails' ids begin with it."""
-    return digest_of([clip, analysis])
-
-
-def content_hash(record: Record) -> str:
-    return hashlib.sha256(record.model_dump_json(exclude={"revision"}).encode()).hexdigest()[:16]

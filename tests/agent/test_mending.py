@@ -9,9 +9,9 @@ from shoalwatch.demo.reef import HEIGHT, WIDTH, Reef
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.video.masks import Masks
 from shoalwatch_agent.view.mending import mended
-from shoalwatch_agent.view.monitor import UsualView
 from shoalwatch_agent.view.night import NightWatch
 from shoalwatch_agent.view.sway import WayBack
+from shoalwatch_agent.view.usual import UsualView
 
 NO_FISH = np.zeros((0, 3))
 

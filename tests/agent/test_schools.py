@@ -13,11 +13,11 @@ from shoalwatch_agent.geometry.strides import walk
 from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.schools.meter import SchoolMeter
 from shoalwatch_agent.settings import CameraSettings, Site
-from shoalwatch_agent.summaries.windows import FrameNote, close_window
+from shoalwatch_agent.summaries.windows import ONLY_WINDOW, FrameNote, Poses, close_window
 from shoalwatch_agent.tank.metrics import TankMeter
 from shoalwatch_agent.tank_settings import TankSettings
 from shoalwatch_agent.tracking.track import Track
-from shoalwatch_agent.view.monitor import Sample
+from shoalwatch_agent.view.samples import Sample
 from shoalwatch_sync.records import SchoolMetrics
 
 WIDTH = 320
@@ -62,7 +62,7 @@ class Pen:
 
 def window_of(tracks, crowded=False, sample=CLEAR):
     notes = [FrameNote(n, time_s, 1 / 15, (1, 1), 0, False, crowded, 0, sample) for n, time_s in enumerate(TIMES_S, 1)]
-    return close_window(0, notes, tracks, 1 / 15, None)
+    return close_window(ONLY_WINDOW, notes, tracks, 1 / 15)
 
 
 def school_in(picture_at, tracks):
@@ -76,11 +76,10 @@ def measured(pen, nearest=20):
     return school_in(pen.picture, pen.tracks(nearest))
 
 
-def track_of(box_at, further=lambda box: []):
+def track_of(box_at):
     track = Track(1, given=True)
     for time_s in TIMES_S:
-        box = box_at(time_s)
-        track.add(time_s, [*box, 1.0, *further(box)], 1.0)
+        track.add(time_s, [*box_at(time_s), 1.0], 1.0)
     return track
 
 
@@ -145,23 +144,27 @@ def test_a_straight_walk_has_its_speed_whatever_the_stride_and_the_gaps(speed, s
     assert seconds == pytest.approx(sum(np.logical_and(usable[:-1], usable[1:])) / 10)
 
 
-def outline(box):
-    left, top, width, height = box
-    return [0, *(value for along in np.linspace(1, 0, 7) for value in (left + along * width, top + height / 2, 1))]
+def outline(boxes):
+    """Seven keypoints along the middle of each box."""
+    along = np.linspace(1, 0, 7)
+    keypoints = [[(left + k * width, top + height / 2, 1) for k in along] for left, top, width, height, _ in boxes]
+    return Poses(np.zeros(len(boxes)), np.array(keypoints))
 
 
-def no_outline(_):
-    return [0, *[np.nan] * 21]
+def no_outline(boxes):
+    return Poses(np.zeros(len(boxes)), np.full((len(boxes), 7, 3), np.nan))
 
 
-def tank_metrics(further, top=60, school=None):
-    tracks = [track_of(lambda time_s, y=y: [20 + 40 * time_s, y, 40, 6], further) for y in (top, top + 1)]
-    return TankMeter(TankSettings(width_cm=WIDTH), (HEIGHT, WIDTH)).measure(window_of(tracks), school)
+def tank_metrics(poses_of, top=60, school=None):
+    window = window_of([track_of(lambda time_s, y=y: [20 + 40 * time_s, y, 40, 6]) for y in (top, top + 1)])
+    presences = [presence._replace(poses=poses_of(presence.boxes)) for presence in window.presences]
+    meter = TankMeter(TankSettings(width_cm=WIDTH), (HEIGHT, WIDTH))
+    return meter.measure(replace(window, presences=presences), school)
 
 
-@pytest.mark.parametrize("further", [no_outline, lambda _: []], ids=["not measured", "given boxes"])
-def test_fish_without_outlines_are_measured_by_their_boxes_but_have_no_length(further):
-    metrics, cells = tank_metrics(further)
+@pytest.mark.parametrize("poses_of", [no_outline, lambda _: None], ids=["not measured", "given boxes"])
+def test_fish_without_outlines_are_measured_by_their_boxes_but_have_no_length(poses_of):
+    metrics, cells = tank_metrics(poses_of)
     assert metrics["speed_bl_s"] == pytest.approx(1, rel=0.03)
     assert metrics["polarisation"] == pytest.approx(1)
     assert cells[5].sum() == cells.sum() > 0

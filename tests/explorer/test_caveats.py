@@ -8,7 +8,8 @@ import pytest
 
 from harness.support import clip, deliver, exported_text, place_of, query, shoalwatch, table
 from shoalwatch_agent.summaries.windows import prevailing
-from shoalwatch_sync.records import RECORD, Deployment, SchoolMetrics, Window, content_hash
+from shoalwatch_sync.identities import content_hash
+from shoalwatch_sync.records import RECORD, Deployment, SchoolMetrics, Window
 
 PLACE = Deployment(id="d", camera="cam1", profile="reef", site=None, timezone=None, latitude=1, longitude=2)
 DENSE = Window(

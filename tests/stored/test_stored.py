@@ -15,9 +15,10 @@ from shoalwatch_agent.service.cameras.file_memory import Entry
 from shoalwatch_agent.service.cameras.ways import ways_of_0_1_0
 from shoalwatch_agent.service.config import AgentConfig
 from shoalwatch_sync.edge.outbox import Outbox
+from shoalwatch_sync.identities import content_hash
 from shoalwatch_sync.master.database import open_master
 from shoalwatch_sync.notifications.local import LocalQueue
-from shoalwatch_sync.records import RECORD, content_hash
+from shoalwatch_sync.records import RECORD
 from shoalwatch_sync.support.config import read_config
 
 

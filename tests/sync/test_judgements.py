@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 
 from harness.support import analysis, deliver, exported_text, sighted, table
 from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.identities import paths_id
 from shoalwatch_sync.master import tables
 from shoalwatch_sync.master.database import utc_now, writing
 from shoalwatch_sync.master.judging import judge
-from shoalwatch_sync.records import Paths, TrackPath, part_id
+from shoalwatch_sync.records import Paths, TrackPath
 
 WRASSE = "Labrus bergylta"
 
@@ -21,7 +22,7 @@ def analysed(name, fish, clip="c", **changes):
         TrackPath(track=track, size=50, points=[(10 * t, 30 * t, height) for t in range(first, first + length)])
         for track, (height, first, length) in enumerate(fish)
     ]
-    return record, Paths(id=part_id(clip, name), clip=clip, analysis=name, tracks=tracks)
+    return record, Paths(id=paths_id(clip, name), clip=clip, analysis=name, tracks=tracks)
 
 
 def say(master, track, verdict, species=None, by="ana", name="a", **options):

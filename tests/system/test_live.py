@@ -21,7 +21,7 @@ import pytest
 
 from harness.rig import MjpegCamera, RtspCamera, kill, rows
 from harness.support import SHOALWATCH, film, program, shoalwatch, table, wait_for
-from shoalwatch_agent.detection.detector import Detector
+from shoalwatch_agent.detection.search import Search
 from shoalwatch_agent.service.cameras import supervisor as post
 from shoalwatch_agent.service.config import Camera
 from shoalwatch_agent.settings import Site
@@ -159,8 +159,8 @@ def test_a_kill_loses_little_and_the_saved_video_is_the_same_clip_again(site, sp
 
 
 def test_under_overload_frames_are_dropped_and_counted_and_nothing_lags(site, monkeypatch):
-    watch = Detector.watch
-    monkeypatch.setattr(Detector, "watch", lambda *given: (time.sleep(0.15), watch(*given)))
+    watch = Search.watch
+    monkeypatch.setattr(Search, "watch", lambda *given: (time.sleep(0.15), watch(*given)))
     camera = site.keep(MjpegCamera(20))
     site.centre()
     site.configure(camera.url)
@@ -175,7 +175,7 @@ def test_under_overload_frames_are_dropped_and_counted_and_nothing_lags(site, mo
 
 @pytest.mark.parametrize("fault", ["failed", "hung"])
 def test_a_worker_that_dies_or_hangs_is_noticed_and_started_again(site, monkeypatch, fault):
-    watch, release, struck = Detector.watch, threading.Event(), []
+    watch, release, struck = Search.watch, threading.Event(), []
 
     def faulty(*given):
         if not struck:
@@ -183,7 +183,7 @@ def test_a_worker_that_dies_or_hangs_is_noticed_and_started_again(site, monkeypa
             release.wait(100) if fault == "hung" else 1 / 0
         watch(*given)
 
-    monkeypatch.setattr(Detector, "watch", faulty)
+    monkeypatch.setattr(Search, "watch", faulty)
     monkeypatch.setattr(post, "HUNG_S", 6)
     site.callback(release.set)
     site.centre()

@@ -7,7 +7,7 @@ import astral.sun
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.tank_settings import within
 from shoalwatch_agent.video.start_time import StartTime
-from shoalwatch_agent.view.monitor import Sample
+from shoalwatch_agent.view.samples import Sample
 
 CANNOT_SEE = "cannot-see"
 _RAISE_S, _CLEAR_S = 20.0, 5.0
@@ -48,7 +48,7 @@ class BlindnessWatch:
             return False
         if sample.state == "frozen" or camera.always_lit:
             return True
-        by_the_sun = not camera.lit_hours and camera.profile == "reef" and not start.in_doubt
+        by_the_sun = not camera.lit_hours and camera.traits.is_sunlit and not start.in_doubt
         if by_the_sun and latitude is not None and longitude is not None:
             return astral.sun.elevation(astral.Observer(latitude, longitude), start.after(sample.time_s)) > _SUN_DEGREES
         if start.local_zone is None:  # With no clock to go by, darkness is night until it has outlasted any night.

@@ -6,13 +6,16 @@ from typing import Any
 
 from shoalwatch_agent.alerts import damage
 from shoalwatch_agent.alerts.blindness import CANNOT_SEE, BlindnessWatch
+from shoalwatch_agent.alerts.saved import SavedCamera
 from shoalwatch_agent.alerts.welfare import WelfareWatch
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.summaries.windows import ClosedWindow
 from shoalwatch_agent.video.frames import Picture
 from shoalwatch_agent.video.jpegs import small_jpeg
 from shoalwatch_agent.video.origin import Origin
-from shoalwatch_agent.view.monitor import Sample, UsualView
+from shoalwatch_agent.view.samples import Sample
+from shoalwatch_agent.view.usual import UsualView
+from shoalwatch_sync.identities import footage_alert_id
 from shoalwatch_sync.records import Alert, WelfareState, Window
 
 log = logging.getLogger(__name__)
@@ -26,28 +29,28 @@ class CameraAlerts:
         camera: CameraSettings,
         site: Site,
         open_alerts: Iterable[Alert] = (),
-        saved: dict[str, Any] | None = None,
+        saved: SavedCamera | None = None,
         accepted_normals: Mapping[str, str] | None = None,
     ) -> None:
         """`saved` is from an earlier run's `saved()`. In `accepted_normals`, a new token for this camera means that
         staff have accepted the tank as it is; another thread may change it."""
-        self._camera, saved = camera, saved or {}
+        saved = saved or SavedCamera()
+        self._camera = camera
         self._open = {alert.type: alert for alert in open_alerts if alert.camera == camera.id and alert.source}
         self._blindness = BlindnessWatch(camera, site, CANNOT_SEE in self._open)
         self._damage = damage.DamageWatch()
-        self._welfare = (
-            WelfareWatch(camera, saved.get("welfare"), set(self._open)) if camera.profile == "tank" else None
-        )
-        self._accepted_normals, self._accepted = (
-            {} if accepted_normals is None else accepted_normals,
-            saved.get("accepted"),
-        )
+        self._welfare = WelfareWatch(camera, saved.welfare, set(self._open)) if camera.traits.measures_stock else None
+        self._accepted_normals = {} if accepted_normals is None else accepted_normals
+        self._accepted = saved.accepted
         self._picture: Picture | None = None
-        self.usual_view = UsualView.restored(saved.get("view"), camera.detection.masks)
+        self.usual_view = UsualView.restored(saved.view, camera.detection.masks)
 
-    def saved(self) -> dict[str, Any]:
-        welfare, view = self._welfare.saved() if self._welfare else None, self.usual_view
-        return {"accepted": self._accepted, "welfare": welfare, "view": view.saved(self._camera.detection.masks)}
+    def saved(self) -> SavedCamera:
+        return SavedCamera(
+            accepted=self._accepted,
+            welfare=self._welfare.saved() if self._welfare else None,
+            view=self.usual_view.saved(self._camera.detection.masks),
+        )
 
     def check_view(self, sample: Sample, elapsed_s: float, picture: Picture, origin: Origin) -> Iterator[Alert]:
         self._picture = picture
@@ -59,10 +62,10 @@ class CameraAlerts:
         elif not self._blindness.blind and not self._damage.is_damaged:
             yield from self._clear([CANNOT_SEE], sample.time_s, origin)
 
-    def check_damage(self, window: ClosedWindow, origin: Origin, is_last: bool) -> Iterator[Alert]:
+    def check_damage(self, window: ClosedWindow, origin: Origin) -> Iterator[Alert]:
         if window.times_s[0] < origin.judged_s:
             return
-        self._damage.check(window, origin, is_last)
+        self._damage.check(window, origin)
         if self._damage.is_damaged and CANNOT_SEE not in self._open:
             yield self._raise(CANNOT_SEE, {"severity": "warning", "message": damage.CAUSE}, window.end_s, origin)
 
@@ -91,7 +94,7 @@ class CameraAlerts:
 
     def _raise(self, name: str, details: dict[str, Any], time_s: float, origin: Origin) -> Alert:
         self._open[name] = Alert(
-            id=f"{origin.source}-{name}-{self._camera.id}-{time_s:.0f}",
+            id=footage_alert_id(origin.source, name, self._camera.id, time_s),
             complete=False,
             type=name,
             raised=origin.start.after(time_s),

@@ -19,14 +19,14 @@ class DamageWatch:
         self._intact: deque[float] = deque(maxlen=_LOOK_BACK_WINDOWS)
         """The share of each recent window."""
 
-    def check(self, window: ClosedWindow, origin: Origin, is_last: bool) -> None:
+    def check(self, window: ClosedWindow, origin: Origin) -> None:
         """Gaps count only for a live camera, since a recorder may leave them on purpose."""
-        is_live = origin.start.reading is not None
-        if is_live and self._last and self._last[0] == origin.source:
-            self._intact.extend([0.0] * min(window.index - self._last[1] - 1, _LOOK_BACK_WINDOWS))
-        self._last = origin.source, window.index
+        index = window.place.index_in_video
+        if origin.is_live and self._last and self._last[0] == origin.source:
+            self._intact.extend([0.0] * min(index - self._last[1] - 1, _LOOK_BACK_WINDOWS))
+        self._last = origin.source, index
         filmed_s = sum(window.view_s.values())
-        expected_s = WINDOW_S if is_live and not is_last else filmed_s
+        expected_s = WINDOW_S if origin.is_live and not window.place.is_last else filmed_s
         self._intact.append(min((filmed_s - window.view_s["corrupt"]) / max(expected_s, 1e-9), 1))
         if len(self._intact) >= _FEWEST_WINDOWS:
             share = sum(self._intact) / len(self._intact)

@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from shoalwatch_agent.alerts.chart import EXPECTED, LEVEL, MEWMA, RESIDUAL, SIGMA, SMOOTH, WINDOWS_A_DAY, Chart
+from shoalwatch_agent.alerts.saved import Episode, SavedNormal
 from shoalwatch_agent.arrays import Floats
 
 _LASTING_WINDOWS = 3
@@ -25,14 +26,6 @@ class Sign(NamedTuple):
     direction: int
     least_value: float = -np.inf
     phase: int | None = None
-
-
-class Episode(NamedTuple):
-    sign: int
-    slow: bool
-    value: float
-    expected: float
-    sigma: float
 
 
 class Episodes:
@@ -115,24 +108,27 @@ class Episodes:
         if not self.open:
             self._levels.append((day, state[LEVEL].copy()))
 
-    def saved(self) -> dict[str, Any]:
-        """As JSON values."""
+    def saved(self) -> SavedNormal:
         chart = self.chart
-        return {
-            **{name: np.nan_to_num(getattr(chart, name)).tolist() for name in ("cells", "state", "products")},
-            "windows": chart.windows,
-            "levels": [(day, level.tolist()) for day, level in self._levels],
-            "recent": np.nan_to_num(self._recent).tolist(),
-            "open": self.open,
-        }
+        return SavedNormal(
+            cells=np.nan_to_num(chart.cells).tolist(),
+            state=np.nan_to_num(chart.state).tolist(),
+            products=np.nan_to_num(chart.products).tolist(),
+            windows=chart.windows,
+            levels=[(day, level.tolist()) for day, level in self._levels],
+            recent=np.nan_to_num(self._recent).tolist(),
+            open=self.open,
+        )
 
-    def restore(self, saved: dict[str, Any]) -> None:
+    def restore(self, saved: SavedNormal) -> None:
         """Metrics that were not charted when it was saved start afresh."""
-        for name in ("cells", "state", "products"):
-            values = np.array(saved[name])
-            getattr(self.chart, name)[tuple(map(slice, values.shape))] = values
-        added = (0, self.chart.state.shape[1] - len(saved["state"][0]))
-        self.chart.windows = saved["windows"]
-        self._levels.extend((day, np.pad(level, added)) for day, level in saved["levels"])
-        self._recent.extend(np.pad(residuals, added) for residuals in saved["recent"])
-        self.open = {name: Episode(*episode) for name, episode in saved["open"].items()}
+        chart = self.chart
+        known = len(saved.state[0])
+        chart.cells[..., :known] = saved.cells
+        chart.state[:, :known] = saved.state
+        chart.products[:, :known, :known] = saved.products
+        chart.windows = saved.windows
+        added = (0, chart.state.shape[1] - known)
+        self._levels.extend((day, np.pad(level, added)) for day, level in saved.levels)
+        self._recent.extend(np.pad(residuals, added) for residuals in saved.recent)
+        self.open = dict(saved.open)

@@ -7,12 +7,14 @@ import numpy as np
 
 from shoalwatch_agent.alerts.blindness import CANNOT_SEE
 from shoalwatch_agent.alerts.chart import SLOTS
-from shoalwatch_agent.alerts.episodes import Episode, Episodes
+from shoalwatch_agent.alerts.episodes import Episodes
 from shoalwatch_agent.alerts.rules import rules_for
+from shoalwatch_agent.alerts.saved import Episode, SavedWelfare
 from shoalwatch_agent.alerts.signs import CHARTED, PHASES, SIGNS, TITLES, severity_of
 from shoalwatch_agent.settings import WINDOW_S, CameraSettings
 from shoalwatch_agent.tank_settings import within
-from shoalwatch_sync.records import WelfareState, Window, digest_of
+from shoalwatch_sync.identities import digest_of
+from shoalwatch_sync.records import WelfareState, Window
 
 _STATE_FORMAT = 1
 _LONGEST_PAUSE_S = 60
@@ -26,7 +28,7 @@ class WelfareWatch:
     A camera's night mode shows other numbers of fish, with other noise, so it has a normal of its own.
     """
 
-    def __init__(self, camera: CameraSettings, saved: dict[str, Any] | None, open_types: set[str]) -> None:
+    def __init__(self, camera: CameraSettings, saved: SavedWelfare | None, open_types: set[str]) -> None:
         self._camera, tank = camera, camera.tank
         floors = np.array([metric.floor for metric in CHARTED])
         learning_windows = tank.learning_h * 3600 / WINDOW_S
@@ -41,11 +43,11 @@ class WelfareWatch:
             mode="json", include={"view", "circle", "rectangle", "polygon", "inlet", "keypoints_model"}
         )
         self._setup = digest_of([_STATE_FORMAT, camera.fps, shaping])
-        if saved and saved["setup"] == self._setup:
+        if saved and saved.setup == self._setup:
             self._by_day.restore(saved)
-            if "night" in saved:
-                self._by_night.restore(saved["night"])
-            self._last_s = saved["last_s"]
+            if saved.night:
+                self._by_night.restore(saved.night)
+            self._last_s = saved.last_s
         for rule in self._rules:
             rule.broken = rule.name in open_types
 
@@ -53,9 +55,9 @@ class WelfareWatch:
     def _episodes(self) -> Episodes:
         return self._by_night if self._is_night else self._by_day
 
-    def saved(self) -> dict[str, Any]:
-        night = {"night": self._by_night.saved()} if self._by_night.chart.windows else {}
-        return {"setup": self._setup, "last_s": self._last_s, **self._by_day.saved(), **night}
+    def saved(self) -> SavedWelfare:
+        night = self._by_night.saved() if self._by_night.chart.windows else None
+        return SavedWelfare(setup=self._setup, last_s=self._last_s, night=night, **dict(self._by_day.saved()))
 
     def accept_normal(self) -> None:
         self._by_day.accept()

@@ -9,12 +9,16 @@ from shoalwatch_agent.arrays import Floats
 from shoalwatch_agent.behaviour.encoding import Glimpse, encode
 from shoalwatch_agent.behaviour.filtering import Flags, filtered
 from shoalwatch_models.bundle import BehaviourManifest, load_bundle
+from shoalwatch_models.listening import Model, heard
 
 
-class BehaviourModel:
+class BehaviourModel(Model):
+    manifest: BehaviourManifest
+
     def __init__(self, bundle: Path) -> None:
         self.manifest, self._network = load_bundle(bundle, BehaviourManifest)
 
+    @heard
     def find(self, track: Sequence[Glimpse], which: range) -> Floats:
         """How likely the behaviour is in each of those glimpses."""
         batches = encode(track, which, self.manifest.inputs)

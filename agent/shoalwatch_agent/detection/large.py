@@ -13,7 +13,7 @@ import numpy as np
 from shoalwatch_agent.arrays import Boxes, Floats, Pixels
 from shoalwatch_agent.detection.proposals import least_logit, lengths, merge, proposals_in
 from shoalwatch_agent.geometry.boxes import iou
-from shoalwatch_models.bundle import SHIPPED, LargeManifest, load_bundle
+from shoalwatch_models.bundle import SHIPPED, AnyManifest, LargeManifest, load_bundle, read_manifest
 
 PATCH, STRIDE = 14, 7
 SAME_FISH = 0.5  # IoU. The boxes of fish that swim side by side overlap nearly this much.
@@ -104,3 +104,9 @@ class LargeModel:
 def shipped_large_model() -> LargeModel:
     """One for all of a process's cameras, loaded when the first needs it."""
     return LargeModel(SHIPPED / "large")
+
+
+@cache
+def shipped_large_manifest() -> AnyManifest:
+    """Reading it checks the whole model's file, which is worth doing only once."""
+    return read_manifest(SHIPPED / "large")

@@ -12,6 +12,7 @@ from shoalwatch_agent.detection.features import FeatureEncoder
 from shoalwatch_agent.detection.proposals import least_logit, lengths, merge, proposals_in
 from shoalwatch_agent.detection.sight import Region, Sight
 from shoalwatch_models.bundle import DetectorManifest, load_bundle
+from shoalwatch_models.listening import Model, heard
 
 STRIDE = 8
 SAME_FISH = 0.4  # IoU.
@@ -24,12 +25,15 @@ _CUT_MARGIN = 4
 _ENCODERS = 16
 
 
-class FishNetwork:
+class FishNetwork(Model):
+    manifest: DetectorManifest
+
     def __init__(self, bundle: Path) -> None:
         self.manifest, self._network = load_bundle(bundle, DetectorManifest)
         self._least = least_logit(*self.manifest.calibration)
         self._encoder_for = lru_cache(_ENCODERS)(FeatureEncoder)
 
+    @heard
     def find(self, sight: Sight, regions: Sequence[Region] | None = None, longest: float = np.inf) -> Boxes:
         """Rows of left, top, width, height and certainty.
 

@@ -20,6 +20,7 @@ from shoalwatch_agent.settings import TrackingSettings
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_agent.video.opening import read_opening
+from shoalwatch_agent.view.mending import Take
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.support.config import nearest
 from shoalwatch_tables.reading import Row, column, headed
@@ -85,13 +86,13 @@ def tracks_of(video: LabelledVideo, behaviour: str, among: str | None) -> list[L
         raise InputError(f"--among {among!r} is not a regular expression: {error}") from None
     frames, table = VideoFile(video.path).frames(), video.boxes
     opening, number = read_opening(frames), 0
-    glimpses, given = Glimpses(), GivenBoxes(opening, table, TrackingSettings().missing_s)
+    glimpses, given = Glimpses(), GivenBoxes(table, TrackingSettings().missing_s)
+    given.begin(Take(handled=False, grey=False, opening=opening))
     seen: defaultdict[int, list[tuple[Glimpse, str]]] = defaultdict(list)
     for frame in chain(opening, frames):
-        tracks, number = given.seen(frame), frame.number
-        given.watch(frame)
+        tracks, number = given.tracks_by_row(frame), frame.number
         glimpses.watch(frame)
-        taken = glimpses.take(tracks.values(), given.scenery.picture)
+        taken = glimpses.take(tracks.values(), given.scenery)
         for row, track in tracks.items():
             seen[track.number].append((taken[track.number], str(table.labels[row])))
     if table.frames.max(initial=0) > number:

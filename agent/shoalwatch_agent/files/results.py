@@ -14,11 +14,13 @@ import numpy as np
 from shoalwatch_agent.files.box_tables import mot_row
 from shoalwatch_agent.files.footage import RESULT_SUFFIX
 from shoalwatch_agent.files.overlay import Overlay
+from shoalwatch_agent.profiles import PROFILES
 from shoalwatch_agent.summaries.clips import ClipBoxes
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.finding import OVERLAY_SUFFIX
 from shoalwatch_agent.video.origin import Origin
 from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.identities import digest_of
 from shoalwatch_sync.records import (
     SCHOOL_COLUMNS,
     WINDOW_COLUMNS,
@@ -28,7 +30,6 @@ from shoalwatch_sync.records import (
     Deployment,
     TankMetrics,
     ViewMeasures,
-    digest_of,
 )
 from shoalwatch_sync.support.replacing import replacing, replacing_text
 from shoalwatch_tables.cells import cell
@@ -139,7 +140,7 @@ class ResultFiles:
 
 
 def _window_columns(deployment: Deployment) -> list[str]:
-    tank_columns = TankMetrics.model_fields if deployment.profile == "tank" else ()
+    tank_columns = TankMetrics.model_fields if PROFILES[deployment.profile].measures_stock else ()
     columns = ["start", "end", *WINDOW_COLUMNS[:3], *tank_columns, *WINDOW_COLUMNS[3:], *ViewMeasures.model_fields]
     return [*columns, *(name for name in SCHOOL_COLUMNS if name not in columns)]
 
@@ -183,7 +184,7 @@ def _write_boxes(result: ClipBoxes, later_s: float, tracks: TextIO, detections: 
             behaving[span] |= rows[span, 2] == event.track
     for start in range(0, len(rows), 10000):
         part = slice(start, start + 10000)
-        for (frame, time_s, track, *box), which in zip(rows[part, :8].tolist(), behaving[part].tolist(), strict=True):
+        for (frame, time_s, track, *box), which in zip(rows[part].tolist(), behaving[part].tolist(), strict=True):
             row = mot_row(frame, track, box)
             tracks.write(row)
             number, _, rest = row.removesuffix("-1,-1,-1\n").partition(",")

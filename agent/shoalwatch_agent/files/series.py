@@ -11,7 +11,7 @@ from shoalwatch_agent.settings import Site
 from shoalwatch_agent.video.pictures import PictureError, read_file, read_header
 from shoalwatch_agent.video.start_time import StartTime, start_time
 from shoalwatch_agent.video.stated_times import parsed
-from shoalwatch_sync.records import digest_of
+from shoalwatch_sync.identities import digest_of
 
 
 class Still(NamedTuple):

@@ -31,15 +31,6 @@ def walk(path: Floats, times_s: Floats, usable: Floats, stride: float) -> tuple[
     return distance, seconds
 
 
-def centres(boxes: Boxes) -> Floats:
-    return np.asarray(boxes[:, :2] + boxes[:, 2:4] / 2)
-
-
-def diagonals(boxes: Boxes) -> Floats:
-    """A box's diagonal stands for the length of its fish, whichever way that points."""
-    return np.asarray(np.hypot(boxes[:, 2], boxes[:, 3]))
-
-
 def uncut(boxes: Boxes, size: Floats) -> Floats:
     """Which boxes lie clear of the edge of a picture of that width and height."""
     margin = _EDGE_SHARE * size

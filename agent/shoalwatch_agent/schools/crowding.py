@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats, Pixels
+from shoalwatch_agent.geometry.boxes import diagonals
 from shoalwatch_agent.geometry.boxes import region as covered_by
-from shoalwatch_agent.geometry.strides import diagonals
 from shoalwatch_agent.schools.flow import Flow
 from shoalwatch_agent.schools.scene import means
 from shoalwatch_agent.summaries.windows import ClosedWindow

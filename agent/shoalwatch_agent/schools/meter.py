@@ -1,6 +1,6 @@
 """Telling which windows hold a dense school, and measuring it in those alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,17 +46,14 @@ class SchoolMeter:
         self._flow = FlowMeter()
         self._was_dense = False
 
-    def measure(self, window: ClosedWindow, fuller: Callable[[], ClosedWindow] | None = None) -> SchoolMetrics | None:
-        """None if its fish could be counted. Call it for each window in turn.
-
-        `fuller` gives the window with the fainter tracks that count in a school, and speed is then measured on those.
-        """
-        school = self._school_in(window, fuller) if window.observed_s.any() else None
+    def measure(self, window: ClosedWindow) -> SchoolMetrics | None:
+        """None if its fish could be counted. Call it for each window in turn."""
+        school = self._school_in(window) if window.observed_s.any() else None
         self._was_dense = school is not None
         self.shots.thin_before(window.end_s, _SCENE_STEP_S, window.end_s - WINDOW_S)
         return school
 
-    def _school_in(self, window: ClosedWindow, fuller: Callable[[], ClosedWindow] | None) -> SchoolMetrics | None:
+    def _school_in(self, window: ClosedWindow) -> SchoolMetrics | None:
         last_s = window.times_s[-1]
         shots = self.shots.between(window.times_s[0], last_s)
         # A video's last window may be too short to judge alone, so this reaches back into the one before.
@@ -70,7 +67,7 @@ class SchoolMeter:
         if not by_boxes and not (scene and self._is_from_within(scene, motion, sightings.near)):
             return None
         flows = self._flow.measure(shots, motion.usual_widths_s)
-        values = {"speed_bl_s": school_speed(fuller() if fuller else window, flows, self._size)}
+        values = {"speed_bl_s": school_speed(window.with_faint_tracks(), flows, self._size)}
         if scene:
             values |= _spread(scene.occupancy, self._within) | _heading(flows, scene.occupancy)
         return SchoolMetrics(**{name: float(f"{value:.4g}") for name, value in values.items() if value is not None})

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 
 from shoalwatch_agent.arrays import Pixels
-from shoalwatch_agent.view.monitor import Sample
+from shoalwatch_agent.view.samples import Relabelling, Sample
 
 _STEP_S = 0.06  # Every frame at 15 fps, and every second one at 25 or 30.
 _MOST_PIXELS = 80_000
@@ -15,7 +15,6 @@ class Shot(NamedTuple):
     time_s: float
     grey: Pixels
     sample: Sample
-    """The state of the view, which may be relabelled for a few seconds more."""
 
 
 class Shots:
@@ -30,6 +29,9 @@ class Shots:
             columns = grey.shape[1] // 2
             grey = cv2.resize(grey[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
         self._shots.append(Shot(time_s, grey, sample))
+
+    def relabel(self, relabelling: Relabelling) -> None:
+        self._shots = [shot._replace(sample=relabelling.applied_to(shot.sample)) for shot in self._shots]
 
     def between(self, start_s: float, end_s: float) -> list[Shot]:
         """Those in which the camera could see."""

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats
-from shoalwatch_agent.geometry.strides import STRIDE, centres, diagonals, uncut, walk
+from shoalwatch_agent.geometry.boxes import centres, diagonals
+from shoalwatch_agent.geometry.strides import STRIDE, uncut, walk
 from shoalwatch_agent.schools.flow import Flow
 from shoalwatch_agent.summaries.windows import ClosedWindow
 
@@ -32,7 +33,7 @@ def school_speed(window: ClosedWindow, flows: Sequence[Flow], size: Floats) -> f
     """None if too few whole fish were followed. `size` is the picture's width and height."""
     by_track = []
     by_flow = []
-    for _, frames, boxes in window.presences:
+    for _, frames, boxes, _ in window.presences:
         whole = uncut(boxes, size)
         if whole.sum() < 2:
             continue

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple, get_args
 
 from shoalwatch_agent.service.clock import Clock
-from shoalwatch_sync.records import Alert, Deployment, Severity, digest_of
+from shoalwatch_sync.identities import digest_of
+from shoalwatch_sync.records import Alert, Deployment, Severity
 from shoalwatch_sync.support.credentials import redacted
 
 CAMERA_SILENT = "camera-silent"

@@ -8,13 +8,17 @@ from shoalwatch_agent.arrays import Floats, Pixels
 from shoalwatch_agent.species.crops import crop_box
 from shoalwatch_agent.video.frames import Picture
 from shoalwatch_models.bundle import FeaturePreprocessing, SpeciesManifest, load_bundle
+from shoalwatch_models.listening import Model, heard
 
 
-class Classifier:
+class Classifier(Model):
+    manifest: SpeciesManifest
+
     def __init__(self, bundle: Path) -> None:
         self.manifest, self._network = load_bundle(bundle, SpeciesManifest)
         self.size, self.context = self.manifest.preprocessing.size, self.manifest.preprocessing.context
 
+    @heard
     def find(self, picture: Picture, box: Floats) -> Floats:
         return self.probabilities(crop_box(picture, box, self.size, self.context))
 

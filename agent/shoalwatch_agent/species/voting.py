@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from shoalwatch_agent.arrays import Floats
+from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.species.classifier import Classifier
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.video.frames import Picture
+from shoalwatch_models.bundle import SHIPPED
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import UNIDENTIFIED, taxon_name
 from shoalwatch_sync.support.config import nearest
@@ -28,10 +30,6 @@ class Verdict(NamedTuple):
     rank: str | None = None
     certainty: float | None = None
     sure: bool = False
-
-    @property
-    def counted_as(self) -> str:
-        return self.species if self.sure else UNIDENTIFIED
 
 
 class _View(NamedTuple):
@@ -51,6 +49,21 @@ class _Ballot:
     spacing: int = 1
 
 
+class SpeciesModel(NamedTuple):
+    """A classifier, as one camera uses it."""
+
+    classifier: Classifier
+    allowed: Floats
+    sure_certainty: float
+
+
+def load_species_model(camera: CameraSettings, site: Site) -> SpeciesModel | None:
+    if not camera.names_species:
+        return None
+    classifier = Classifier(camera.species.model or SHIPPED / "species")
+    return SpeciesModel(classifier, allowed_labels(classifier, site.species), camera.species.sure_certainty)
+
+
 def allowed_labels(classifier: Classifier, listed: Sequence[str] | None) -> Floats:
     """Which labels may be announced. A site may list species that the model lacks, but not misspell one it has."""
     labels = classifier.manifest.labels
@@ -63,9 +76,11 @@ def allowed_labels(classifier: Classifier, listed: Sequence[str] | None) -> Floa
 
 
 class Voter:
-    def __init__(self, classifier: Classifier, allowed: Floats, sure_certainty: float) -> None:
-        self._classifier, self._allowed, self._sure_certainty = classifier, allowed, sure_certainty
-        self._unknown = np.array([label.rank == "unknown" for label in classifier.manifest.labels])
+    def __init__(self, model: SpeciesModel) -> None:
+        self._classifier = model.classifier
+        self._allowed = model.allowed
+        self._sure_certainty = model.sure_certainty
+        self._unknown = np.array([label.rank == "unknown" for label in model.classifier.manifest.labels])
         self._ballots: dict[int, _Ballot] = {}
         self._site = np.zeros(2)  # Recent weight of votes for unknown fish, and of all votes.
 

@@ -11,25 +11,24 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Pixels
+from shoalwatch_agent.detection.given import usable_boxes
 from shoalwatch_agent.detection.large import shipped_large_model
 from shoalwatch_agent.files.footage import find_footage
 from shoalwatch_agent.files.series import Still
 from shoalwatch_agent.geometry.box_table import BoxTable
 from shoalwatch_agent.settings import CameraSettings, Site
-from shoalwatch_agent.species.classifier import Classifier
-from shoalwatch_agent.species.voting import Voter, allowed_labels
-from shoalwatch_agent.stills.summary import Look, StillViewer, summarise
+from shoalwatch_agent.species.voting import Voter, load_species_model
+from shoalwatch_agent.stills.summary import StillViewer, summarise
 from shoalwatch_agent.summaries.clips import ClipBoxes
 from shoalwatch_agent.summaries.identity import analysis_of, deployment_of
 from shoalwatch_agent.tracking.company import IN_A_TANK, PLAIN_CERTAINTY, enough_certainty
 from shoalwatch_agent.tracking.track import Track
-from shoalwatch_agent.tracking.tracker import usable
 from shoalwatch_agent.video.frames import Frame, Picture, is_blank
 from shoalwatch_agent.video.masks import Masks
 from shoalwatch_agent.video.named_times import named_time
 from shoalwatch_agent.video.origin import Origin
 from shoalwatch_agent.video.pictures import PictureError, decode, read_file
-from shoalwatch_models.bundle import SHIPPED, AnyManifest
+from shoalwatch_models.bundle import AnyManifest
 from shoalwatch_sync.records import Clip
 
 _NAMING_PIXELS = 1920 * 1080  # Species, crops and thumbnails need no more. Fish are found in the whole picture.
@@ -61,14 +60,13 @@ class StillPipeline:
         self.camera = camera
         self.site = site
         self._finder = finder or shipped_large_model()
-        self._classifier = Classifier(camera.species.model or SHIPPED / "species") if camera.names_species else None
-        self._allowed = allowed_labels(self._classifier, site.species) if self._classifier else None
-        models = (self._finder, self._classifier)
-        self.manifests = [model.manifest for model in models if model and not isinstance(model, BoxTable)]
+        self._species = load_species_model(camera, site)
+        self.manifests: list[AnyManifest] = [] if isinstance(self._finder, BoxTable) else [self._finder.manifest]
+        if self._species:
+            self.manifests.append(self._species.classifier.manifest)
         boxes = finder if isinstance(finder, BoxTable) else None
         self.analysis = analysis_of(camera, site, self.manifests, simulated, boxes)
         self.deployment = deployment_of(camera, site, simulated)
-        self._voter: Voter | None = None
         self.begin_series()
 
     def begin_series(self) -> None:
@@ -77,8 +75,7 @@ class StillPipeline:
         That is whether the camera has colour by day, and whether the species model knows the site's fish.
         """
         self._viewer = StillViewer(self.camera, self.site)
-        if self._classifier and self._allowed is not None:
-            self._voter = Voter(self._classifier, self._allowed, self.camera.species.sure_certainty)
+        self._voter = Voter(self._species) if self._species else None
 
     def clips(self, pictures: Path | str, start: datetime | None = None) -> Iterator[Clip]:
         """The summary of one picture, or of each in a folder."""
@@ -110,14 +107,15 @@ class StillPipeline:
         masks = Masks(self.camera.detection.masks, frame.picture.y.shape)
         view = self._viewer.judge(masks.paint(frame), masks, origin.start)
         if isinstance(self._finder, BoxTable):
-            boxes = _scaled(_given(self._finder, still.frame), frame)
+            _, boxes = usable_boxes(self._finder, still.frame, frame)
         elif view.sees:
             boxes = self._counted(self._finder.find(bgr), frame, masks)
         else:
             boxes = np.zeros((0, 5))
         tracks = [_as_track(number, box) for number, box in enumerate(boxes.tolist(), first_track or 1)]
-        look = Look(frame, masks, view, tracks, given=isinstance(self._finder, BoxTable))
-        return Analysed(summarise(look, origin, self.camera, self._voter), origin, bgr)
+        given = isinstance(self._finder, BoxTable)
+        result = summarise(frame, view, tracks, given=given, origin=origin, camera=self.camera, voter=self._voter)
+        return Analysed(result, origin, bgr)
 
     def _origin(self, still: Still, content: bytes, start: datetime | None, blank: bool) -> Origin:
         try:
@@ -135,7 +133,7 @@ class StillPipeline:
     def _counted(self, found: Boxes, frame: Frame, masks: Masks) -> Boxes:
         """Those that are certain enough, whose centres are in the picture and the tank, and under no mask."""
         least = self.camera.tracking.least_certainty
-        if self.camera.profile == "tank" and (found[:, 4] >= PLAIN_CERTAINTY).sum() >= _TANKFUL:
+        if self.camera.traits.is_enclosed and (found[:, 4] >= PLAIN_CERTAINTY).sum() >= _TANKFUL:
             least = enough_certainty(least, IN_A_TANK)
         boxes = _scaled(found[found[:, 4] >= least], frame)
         shape = frame.picture.y.shape
@@ -155,12 +153,6 @@ def _as_frame(bgr: Pixels, number: int) -> Frame:
 
 def _scaled(boxes: Boxes, frame: Frame) -> Boxes:
     return np.column_stack([frame.scaled(boxes[:, :4]), boxes[:, 4]])
-
-
-def _given(table: BoxTable, frame: int) -> Boxes:
-    rows = table.rows(frame)
-    boxes = np.column_stack([table.boxes[rows], np.nan_to_num(table.certainties[rows], nan=1.0).clip(0, 1)])
-    return np.asarray(boxes[usable(boxes)])
 
 
 def _as_track(number: int, box: list[float]) -> Track:

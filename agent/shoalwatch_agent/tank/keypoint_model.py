@@ -8,11 +8,14 @@ from shoalwatch_agent.arrays import Floats, Pixels
 from shoalwatch_agent.species.crops import crop_box
 from shoalwatch_agent.video.frames import Picture
 from shoalwatch_models.bundle import KeypointsManifest, load_bundle
+from shoalwatch_models.listening import Model, heard
 
 STRIDE = 4
 
 
-class KeypointModel:
+class KeypointModel(Model):
+    manifest: KeypointsManifest
+
     def __init__(self, bundle: Path) -> None:
         self.manifest, self._network = load_bundle(bundle, KeypointsManifest)
         self.size, self.context = self.manifest.preprocessing.size, self.manifest.preprocessing.context
@@ -32,5 +35,6 @@ class KeypointModel:
         points = box[:2] + box[2:4] / 2 + (shares - 0.5) * max(box[2:4]) * self.context
         return np.column_stack([points, total / heat.sum((1, 2))])
 
+    @heard
     def find(self, picture: Picture, box: Floats) -> Floats:
         return self.in_crop(crop_box(picture, box, self.size, self.context), box)

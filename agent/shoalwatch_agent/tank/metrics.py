@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shoalwatch_agent.arrays import Floats, kernel
-from shoalwatch_agent.geometry.strides import STRIDE, centres, diagonals, uncut, walk
-from shoalwatch_agent.summaries.windows import KEYPOINTS, MOTIONLESS, ClosedWindow, Presence
+from shoalwatch_agent.geometry.boxes import CERTAINTY, centres, diagonals
+from shoalwatch_agent.geometry.strides import STRIDE, uncut, walk
+from shoalwatch_agent.summaries.windows import ClosedWindow, Poses, Presence
 from shoalwatch_agent.tank.home_range import LEAST_CONFIDENCE, home_range
+from shoalwatch_agent.tank.poses import CONFIDENCE, XY
 from shoalwatch_agent.tank_settings import TankSettings
 from shoalwatch_sync.records import SchoolMetrics
 
@@ -63,16 +65,17 @@ class _Bodies(NamedTuple):
     motionless_s: Floats
 
 
-def _keypoints(boxes: Floats) -> Floats:
-    """Boxes that a user gives have no columns for them."""
-    if boxes.shape[1] <= KEYPOINTS.start:
-        return np.full((len(boxes), 1, 3), np.nan)
-    return boxes[:, KEYPOINTS].reshape(len(boxes), -1, 3)
+def _poses(presence: Presence) -> Poses:
+    """Boxes that a user gives have none, so theirs are all unknown."""
+    count = len(presence.frames)
+    return presence.poses or Poses(np.full(count, np.nan), np.full((count, 1, 3), np.nan))
 
 
 def _bodies(presence: Presence, times_s: Floats, size: Floats) -> _Bodies:
-    _, frames, boxes = presence
-    keypoints = _keypoints(boxes)[:, :, :2]
+    frames = presence.frames
+    boxes = presence.boxes
+    poses = _poses(presence)
+    keypoints = poses.keypoints[:, :, XY]
     axes = keypoints[:, 0] - keypoints[:, -1]
     spans = np.hypot(*axes.T).clip(1)
     places = keypoints.mean(1)
@@ -81,10 +84,16 @@ def _bodies(presence: Presence, times_s: Floats, size: Floats) -> _Bodies:
     if not outlined.all():
         places = centres(boxes)  # Throughout, since changing from one kind of centre to the other would be a jump.
         headings = np.where(outlined[:, None], headings, _courses(places, times_s[frames], diagonals(boxes)))
-    motionless_s = boxes[:, MOTIONLESS] if boxes.shape[1] > MOTIONLESS else np.full(len(boxes), np.nan)
-    clarities = _keypoints(boxes)[:, :, 2].max(1)
     return _Bodies(
-        frames, places, headings, spans, clarities, diagonals(boxes), boxes[:, 4], uncut(boxes, size), motionless_s
+        frames=frames,
+        places=places,
+        headings=headings,
+        spans=spans,
+        clarities=poses.keypoints[:, :, CONFIDENCE].max(1),
+        diagonals=diagonals(boxes),
+        certainties=boxes[:, CERTAINTY],
+        uncut=uncut(boxes, size),
+        motionless_s=poses.motionless_s,
     )
 
 
@@ -99,7 +108,7 @@ def _courses(places: Floats, times_s: Floats, lengths: Floats) -> Floats:
 
 def _points(presence: Presence) -> Floats:
     """The confident keypoints. A fish that mostly has none gives its box's centre as often, and so weighs the same."""
-    keypoints = _keypoints(presence.boxes)
+    keypoints = _poses(presence).keypoints
     outlined: Floats = np.asarray(np.isfinite(keypoints).all((1, 2)))
     confident = keypoints[outlined[:, None] & (keypoints[..., 2] > LEAST_CONFIDENCE)][:, :2]
     if outlined.mean() >= _MOSTLY:

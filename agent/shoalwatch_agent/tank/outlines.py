@@ -4,6 +4,9 @@ import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats, Pixels, kernel
 
+SHADES = {"dark": 1, "light": -1, None: 0}
+"""For each `fish_shade`, the sign of the scenery's grey less the fish's, or 0 if it may be either."""
+
 MIDLINE = {
     "snout": 0.0,
     "head": 0.18,

@@ -1,12 +1,17 @@
 """From a fish's spine to seven keypoints, snout first, and whether it has stirred."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats, kernel
+from shoalwatch_agent.summaries.windows import Poses
 from shoalwatch_agent.tank.outlines import MIDLINE, SPINE
 from shoalwatch_agent.tracking.track import Track
+
+XY = slice(0, 2)
+CONFIDENCE = 2
+"""The columns of a keypoint."""
 
 _ALONG = np.array(list(MIDLINE.values())) * (SPINE - 1)
 _CLARITY, _TAPER, _SPINE = 5, 6, 7
@@ -80,18 +85,17 @@ def _poses(rows: Boxes, memories: Floats, time_s: float) -> Floats:
     return result
 
 
-class Poses:
+class PoseFinder:
     def __init__(self) -> None:
         self._memories: dict[int, Floats] = {}
 
-    def of(self, tracks: Sequence[Track], rows: Boxes, time_s: float) -> Floats:
-        """`rows` are their boxes, each followed by what `spines_in` gave. Keypoints are NaN where that is."""
+    def find(self, tracks: Sequence[Track], boxes: Boxes, spines: Floats, time_s: float) -> Poses:
+        """With a row for each track. `spines` are from `spines_in`, and keypoints are NaN where those are."""
         unknown = np.full(_MEMORY, np.nan)
         memories = np.array([self._memories.get(track.number, unknown) for track in tracks])
-        result = _poses(rows, memories, time_s)
+        rows = _poses(np.hstack([boxes, spines]), memories, time_s)
         self._memories.update(zip((track.number for track in tracks), memories, strict=True))
-        return result
+        return Poses(motionless_s=rows[:, 0], keypoints=rows[:, 1:].reshape(len(tracks), -1, 3))
 
-    def keep_only(self, tracks: Sequence[Track]) -> None:
-        if len(self._memories) > 2 * len(tracks):
-            self._memories = {track.number: self._memories[track.number] for track in tracks}
+    def keep_only(self, numbers: Collection[int]) -> None:
+        self._memories = {number: memory for number, memory in self._memories.items() if number in numbers}

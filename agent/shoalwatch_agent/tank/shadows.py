@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats, Pixels, kernel
-from shoalwatch_agent.geometry.strides import diagonals
+from shoalwatch_agent.geometry.boxes import diagonals
 
 _LIKELY = 0.3  # A box's certainty, from which it is asked.
 _FAINTER = 0.9

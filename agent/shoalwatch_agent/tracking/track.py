@@ -20,7 +20,7 @@ class Track:
     number: int
     times_s: list[float] = field(default_factory=list)
     boxes: list[list[float]] = field(default_factory=list)
-    """Left, top, width, height the detector's certainty and any further columns, at each of `times_s`."""
+    """Left, top, width, height, certainty and any further columns that the detector gave, at each of `times_s`."""
     gaps_s: list[tuple[float, float]] = field(default_factory=list)
     """The stretches in which the detector looked for it and missed."""
     hits: int = 0

@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.start_time import StartTime
+from shoalwatch_sync import identities
 from shoalwatch_sync.records import Analysis, Deployment
 from shoalwatch_sync.wire.saved_clip import SavedClip
 
@@ -22,6 +24,12 @@ class Origin:
     """Filled in by the decoder as it goes."""
     judged_s: float = -math.inf
     """Up to here it has been analysed before, so it neither teaches a normal nor raises an alert."""
+    video: VideoFile | None = None
+    """Unlike a live camera, a file can be looked ahead in."""
+
+    @property
+    def is_live(self) -> bool:
+        return self.start.reading is not None
 
     def saved_clip(self, from_s: float, until_s: float, first_s: float = 0) -> SavedClip:
         start = self.start
@@ -29,7 +37,7 @@ class Origin:
         return SavedClip(source=self.source, first_s=first_s, from_s=from_s, until_s=until_s, **times)
 
     def clip_id(self, offset_s: int) -> str:
-        return f"{self.source}-{offset_s}"
+        return identities.clip_id(self.source, offset_s)
 
     def record_fields(self, time: Literal["start", "raised"] = "start") -> dict[str, Any]:
         """What every clip and alert from this origin says about itself."""

@@ -1,7 +1,8 @@
 """Cutting a video wherever its scenery must be learned afresh, and mending its frames in between."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
 from shoalwatch_agent.video.frames import Frame
@@ -22,6 +23,29 @@ class Take(NamedTuple):
     grey: bool
     opening: Sequence[Frame]
     """Its first seconds, read ahead, to learn the scenery from. A handled camera has none, and gets one frame."""
+
+
+class Step(NamedTuple):
+    """A frame, with what is known of the next."""
+
+    frame: Frame
+    take: Take | None
+    """The one that begins with this frame, if one does."""
+    next_s: float
+    """The time of the next frame, or infinite for the last."""
+    skipped: int
+    """How many frames after this one were dropped to keep up."""
+
+
+def in_steps(frames: Iterable[tuple[Frame, Take | None]]) -> Iterator[Step]:
+    for this, following in pairwise(chain(frames, [None])):
+        assert this
+        frame, take = this
+        if following:
+            next_frame, _ = following
+            yield Step(frame, take, next_frame.time_s, skipped=next_frame.number - frame.number - 1)
+        else:
+            yield Step(frame, take, math.inf, skipped=0)
 
 
 def mended(

@@ -12,7 +12,7 @@ from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.frames import Picture
 from shoalwatch_agent.video.start_time import StartTime
 from shoalwatch_agent.view.beats import Beat
-from shoalwatch_agent.view.monitor import UsualView
+from shoalwatch_agent.view.usual import UsualView
 
 _GRID = 24, 16
 _TINT_LEVELS = 3  # From neutral. Encoders leave this much in a grey picture.
@@ -21,7 +21,7 @@ _LIT_LEVELS, _BLANK_LEVELS = 16 + 35, 24  # A dim or very murky picture has no c
 _DUSK_DEGREES, _DAY_DEGREES = 0.0, 20.0  # Under water, night mode can last well past sunrise.
 
 
-def _is_grey(picture: Picture) -> bool | None:
+def is_grey(picture: Picture) -> bool | None:
     """None if the picture does not tell. Its top and bottom, where clocks are burnt in, are left out."""
     grey, *colours = (cv2.resize(plane[len(plane) // 10 : -len(plane) // 10], _GRID) for plane in picture)
     tinted = float(np.mean(np.abs(np.array(colours, np.int16) - 128).max(0) > _TINT_LEVELS))
@@ -46,11 +46,11 @@ class NightWatch:
         """The same frames, with a beat cut in two where the camera changes its mode."""
         grey = False
         for beat in beats:
-            now = _is_grey(beat.frames[-1].picture)
+            now = is_grey(beat.frames[-1].picture)
             if now is False:
                 self._usual.has_colour = True
             if now is not None and now != grey:
-                first = next(index for index, frame in enumerate(beat.frames) if _is_grey(frame.picture) == now)
+                first = next(index for index, frame in enumerate(beat.frames) if is_grey(frame.picture) == now)
                 if first:
                     yield Beat(beat.frames[:first], beat.surveyor, grey)
                     beat = Beat(beat.frames[first:], beat.surveyor)
@@ -72,7 +72,7 @@ class NightWatch:
 
 def _ends_in_colour(video: VideoFile) -> bool:
     last = video.last_glance()
-    return last is not None and _is_grey(last) is False
+    return last is not None and is_grey(last) is False
 
 
 def _is_lit(camera: CameraSettings, site: Site, start: StartTime, time_s: float) -> bool | None:
@@ -81,7 +81,7 @@ def _is_lit(camera: CameraSettings, site: Site, start: StartTime, time_s: float)
         return None
     if camera.lit_hours:
         return within(camera.lit_hours, start.local(time_s).time()) if start.local_zone else None
-    if camera.profile == "reef" and site.latitude is not None and site.longitude is not None:
+    if camera.traits.is_sunlit and site.latitude is not None and site.longitude is not None:
         degrees = astral.sun.elevation(astral.Observer(site.latitude, site.longitude), start.after(time_s))
         return None if _DUSK_DEGREES < degrees < _DAY_DEGREES else degrees > 0
     return None

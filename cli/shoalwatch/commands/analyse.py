@@ -41,7 +41,7 @@ def analyse(
     began = parse_start(start) if start else None
     footage = options.chosen_footage(videos)
     stems = result_stems([*footage.videos, *(series.path for series in footage.series)], out)
-    if boxes and (len(stems) > 1 or (footage.videos and settings.profile == "tank")):
+    if boxes and (len(stems) > 1 or (footage.videos and settings.traits.measures_stock)):
         raise InputError(
             "--boxes is for one video, with the reef profile, or one series of pictures; a tank's metrics need outlines"
         )

@@ -17,9 +17,9 @@ from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.stills.pipeline import StillPipeline
 from shoalwatch_models.bundle import BundleError
 from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.identities import digest_of
 from shoalwatch_sync.master import jobs
 from shoalwatch_sync.master.database import writing
-from shoalwatch_sync.records import digest_of
 from shoalwatch_sync.support.supervision import Every
 
 log = logging.getLogger(__name__)

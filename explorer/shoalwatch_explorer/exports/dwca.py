@@ -7,7 +7,8 @@ from zipfile import ZipFile
 
 from shoalwatch_explorer.exports.archive import About, Archive, Sample, moment, remarks_on, write_table
 from shoalwatch_explorer.exports.eml import add_text, eml_of
-from shoalwatch_sync.records import UNIDENTIFIED, digest_of
+from shoalwatch_sync.identities import digest_of
+from shoalwatch_sync.records import UNIDENTIFIED
 
 _TERMS = "http://rs.tdwg.org/dwc/terms/"
 _EVENT = """eventID eventDate decimalLatitude decimalLongitude geodeticDatum locality locationID samplingProtocol

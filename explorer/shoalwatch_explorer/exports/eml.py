@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from xml.etree.ElementTree import Element, SubElement
 
 from shoalwatch_explorer.exports.archive import About, Archive, Licence
-from shoalwatch_sync.records import digest_of
+from shoalwatch_sync.identities import digest_of
 
 _EML = "eml://ecoinformatics.org/eml-2.1.1"
 _LICENCES: dict[Licence, tuple[str, str]] = {

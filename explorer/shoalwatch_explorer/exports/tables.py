@@ -29,7 +29,6 @@ from shoalwatch_explorer.queries.cursors import after, from_cursor, to_cursor
 from shoalwatch_explorer.queries.places import WITH_SITE
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master import tables
-from shoalwatch_sync.master.clip_summaries import counted_as
 from shoalwatch_sync.master.database import utc_now
 from shoalwatch_sync.master.handling import alert_list
 from shoalwatch_sync.master.summaries import counts_of_clip, of_clip
@@ -166,7 +165,7 @@ def _tracks(filters: Filters) -> Table:
         for seen in clip.sightings:
             verdict = applied.get(seen.track)
             name, certainty = (
-                (verdict.species, 1) if verdict and filters.reviewed else (counted_as(seen), seen.certainty)
+                (verdict.species, 1) if verdict and filters.reviewed else (seen.counted_as, seen.certainty)
             )
             if seen.present and filters.lets_species_through(name) and certainty >= filters.certainty / 100:
                 in_view_s = round(sum(last - first for first, last in seen.present), 3)

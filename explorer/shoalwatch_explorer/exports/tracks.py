@@ -12,9 +12,10 @@ from shoalwatch_explorer.filters import Filters
 from shoalwatch_explorer.queries.clips import ClipKey, boxes, crops, fetched, verdicts_of
 from shoalwatch_explorer.queries.places import NotFoundError
 from shoalwatch_explorer.queries.playback import Player
+from shoalwatch_sync.identities import digest_of
 from shoalwatch_sync.master.rows import stored_record
 from shoalwatch_sync.master.tables import judgements
-from shoalwatch_sync.records import LIVE_TIME_SOURCES, UNIDENTIFIED, Clip, digest_of
+from shoalwatch_sync.records import LIVE_TIME_SOURCES, UNIDENTIFIED, Clip
 
 _VIAME_HEADER = (
     "# 1: Detection or Track-id,2: Video or Image Identifier,3: Unique Frame Identifier,"

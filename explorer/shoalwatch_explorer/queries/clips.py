@@ -18,7 +18,6 @@ from shoalwatch_explorer.queries.explore import Selection
 from shoalwatch_explorer.queries.places import WITH_SITE, NotFoundError, shown
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master import evidence
-from shoalwatch_sync.master.clip_summaries import counted_as
 from shoalwatch_sync.master.rows import stored_record
 from shoalwatch_sync.master.summaries import counts_of_clip
 from shoalwatch_sync.master.tables import NO_TRACK, clip_counts, clips, deployments, thumbnails, verdicts
@@ -113,7 +112,7 @@ def detail(connection: Connection, key: ClipKey) -> dict[str, Any]:
         "counts": [count._asdict() for count in connection.execute(counts)],
         "windows": [window.model_dump(include=_SHOWN_OF_A_WINDOW) for window in clip.windows],
         "tracks": {
-            seen.track: {"species": judged[seen.track].species if seen.track in judged else counted_as(seen)}
+            seen.track: {"species": judged[seen.track].species if seen.track in judged else seen.counted_as}
             for seen in clip.sightings
         },
         "thumbnails": [picture.model_dump(include={"id", "at_s", "boxes"}) for picture in pictures],

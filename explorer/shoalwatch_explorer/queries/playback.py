@@ -11,7 +11,7 @@ from typing import NamedTuple
 import av
 
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.records import digest_of
+from shoalwatch_sync.identities import digest_of
 from shoalwatch_sync.wire.saved_clip import SavedClip
 
 _KEPT = 8

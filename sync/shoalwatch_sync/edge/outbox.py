@@ -9,7 +9,8 @@ from typing import Any
 
 from shoalwatch_sync.edge.clock_reading import Reading
 from shoalwatch_sync.edge.schema import NEWEST, Priority, from_entries, migrations, stored
-from shoalwatch_sync.records import Alert, Analysis, Clip, Outage, Record, Timed, content_hash, identity
+from shoalwatch_sync.identities import content_hash, identity
+from shoalwatch_sync.records import Alert, Analysis, Clip, Outage, Record, Timed
 from shoalwatch_sync.support.local_database import locked, open_local
 from shoalwatch_sync.wire.protocol import Ack, as_entries, compact_json
 

@@ -9,7 +9,8 @@ from typing import Literal
 
 from shoalwatch_sync.edge.outbox import Outbox
 from shoalwatch_sync.edge.schema import Priority, from_entries, stored
-from shoalwatch_sync.records import Alert, Clip, Loss, identity
+from shoalwatch_sync.identities import identity
+from shoalwatch_sync.records import Alert, Clip, Loss
 from shoalwatch_sync.wire.protocol import to_ranges
 
 _AT_ONCE = 10  # Giving up rows writes to the journal, for which there is hardly room.

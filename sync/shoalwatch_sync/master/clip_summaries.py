@@ -8,21 +8,13 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, select, update
 from sqlalchemy.exc import NoResultFound
 
+from shoalwatch_sync.counting import most_at_once
+from shoalwatch_sync.identities import paths_id
 from shoalwatch_sync.master import tables
 from shoalwatch_sync.master.places import frame_step_s
 from shoalwatch_sync.master.rows import delete_rows, stored_record
 from shoalwatch_sync.master.verdicts import Review, review_of
-from shoalwatch_sync.records import (
-    ALL_FISH,
-    LIVE_TIME_SOURCES,
-    METRICS,
-    UNIDENTIFIED,
-    Clip,
-    Paths,
-    Sighting,
-    TrackPath,
-    part_id,
-)
+from shoalwatch_sync.records import ALL_FISH, LIVE_TIME_SOURCES, METRICS, Clip, Paths, TrackPath
 from shoalwatch_sync.wire.protocol import compact_json
 
 SAME_START = timedelta(seconds=1)
@@ -64,7 +56,7 @@ def source_start(clip: Clip) -> datetime | None:
 
 def paths_of(connection: Connection, device: str, clip: Clip) -> dict[int, TrackPath]:
     try:
-        paths = stored_record(connection, device, Paths, part_id(clip.id, clip.analysis))
+        paths = stored_record(connection, device, Paths, paths_id(clip.id, clip.analysis))
     except NoResultFound:
         return {}
     return {path.track: path for path in paths.tracks}
@@ -80,10 +72,6 @@ def _judgements_about(connection: Connection, device: str, clip: Clip) -> list[A
         others = own.filter_by(camera=clip.camera).where(near, tables.judgements.c.source != clip.source)
         found = [*found, *connection.execute(others.where(tables.judgements.c.analysis != clip.analysis))]
     return list(found)
-
-
-def counted_as(seen: Sighting) -> str:
-    return seen.species if seen.sure else UNIDENTIFIED
 
 
 class _Member(NamedTuple):
@@ -104,7 +92,7 @@ def _members(clip: Clip, review: Review | None) -> Iterator[tuple[str, _Member]]
     names = review.names if review else {}
     for seen, length_s in zip(clip.sightings, lengths_s, strict=True):
         is_judged = seen.track in names
-        name = names[seen.track] if is_judged else counted_as(seen)
+        name = names[seen.track] if is_judged else seen.counted_as
         if name:
             yield name, _Member(seen.present, 1.0 if is_judged else seen.certainty, length_s * scale, is_judged)
     for name, stretches in review.missed if review else ():
@@ -143,21 +131,11 @@ def counts_of(clip: Clip, review: Review | None = None) -> Iterator[dict[str, An
         yield row
 
 
-def most_at_once(stretches: list[tuple[float, float]]) -> tuple[int, float | None]:
-    ends, gone, most, at_s = sorted(last for _, last in stretches), 0, 0, None
-    for begun, first in enumerate(sorted(first for first, _ in stretches), 1):
-        while gone < len(ends) and ends[gone] < first:
-            gone += 1
-        if begun - gone > most:
-            most, at_s = begun - gone, first
-    return most, at_s
-
-
 def _events_of(clip: Clip) -> Iterator[dict[str, Any]]:
     sightings = {seen.track: seen for seen in clip.sightings}
     for number, event in enumerate(clip.behaviour.events if clip.behaviour else ()):
         if seen := sightings.get(event.track):
-            about = {"number": number, "species": counted_as(seen), "track_certainty": seen.certainty}
+            about = {"number": number, "species": seen.counted_as, "track_certainty": seen.certainty}
             yield event.model_dump(exclude={"frames"}) | about
 
 

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 from sqlalchemy import Connection, Engine, delete, func, select
 
+from shoalwatch_sync.identities import digest_of
 from shoalwatch_sync.master import tables
 from shoalwatch_sync.master.database import generation, utc_now, writing
 from shoalwatch_sync.master.devices import note_contact
@@ -17,7 +18,7 @@ from shoalwatch_sync.master.handling import accepted_normals, close_orphans, not
 from shoalwatch_sync.master.merge import merge
 from shoalwatch_sync.master.rows import insert_once
 from shoalwatch_sync.notifications.wording import reference
-from shoalwatch_sync.records import RECORD, SCHEMA, Record, digest_of
+from shoalwatch_sync.records import RECORD, SCHEMA, Record
 from shoalwatch_sync.wire.protocol import Ack, Batch, Fragment, MessageError, compact_json, first_problem, to_ranges
 
 log = logging.getLogger(__name__)

@@ -7,12 +7,13 @@ from typing import Literal
 from sqlalchemy import Connection, delete, func, select
 
 from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.identities import digest_of
 from shoalwatch_sync.master.clip_summaries import SAME_START, paths_of, source_start
 from shoalwatch_sync.master.merge import count_again
 from shoalwatch_sync.master.places import Place
 from shoalwatch_sync.master.rows import replace_rows, stored_record
 from shoalwatch_sync.master.tables import clips, judgements, verdicts
-from shoalwatch_sync.records import ALL_FISH, LIVE_TIME_SOURCES, Clip, digest_of
+from shoalwatch_sync.records import ALL_FISH, LIVE_TIME_SOURCES, Clip
 
 Verdict = Literal["confirmed", "corrected", "rejected", "withdrawn"]
 

@@ -8,12 +8,13 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection, Table, select
 
+from shoalwatch_sync.identities import content_hash, identity
 from shoalwatch_sync.master import tables
 from shoalwatch_sync.master.clip_summaries import recount
 from shoalwatch_sync.master.precedence import PLACE_OF_CLIP, contested_by, rivals_of, settle
 from shoalwatch_sync.master.rows import next_change, note_change, replace_rows, stored_record
 from shoalwatch_sync.master.summaries import refresh_hours
-from shoalwatch_sync.records import Analysis, Clip, Paths, Record, content_hash, identity
+from shoalwatch_sync.records import Analysis, Clip, Paths, Record
 from shoalwatch_sync.wire.protocol import compact_json
 
 _PROJECTIONS = {

@@ -7,7 +7,8 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, SecretStr, field_validator
 
-from shoalwatch_sync.records import Severity, digest_of
+from shoalwatch_sync.identities import digest_of
+from shoalwatch_sync.records import Severity
 from shoalwatch_sync.support.config import Section
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,8 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
-from shoalwatch_sync.records import Alert, digest_of
+from shoalwatch_sync.identities import digest_of
+from shoalwatch_sync.records import Alert
 
 Occasion = Literal["raised", "worse", "cleared", "over", "unanswered", "unshelved"]
 """`over` is for an alert that was already cleared when it was first heard of."""

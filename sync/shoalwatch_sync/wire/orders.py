@@ -4,7 +4,8 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from shoalwatch_sync.records import Count, Id, Name, digest_of
+from shoalwatch_sync.identities import digest_of
+from shoalwatch_sync.records import Count, Id, Name
 from shoalwatch_sync.wire.protocol import MessageError, first_problem
 
 CHUNK_BYTES = 30_000

@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, OnErrorOmit, ValidationError
 
-from shoalwatch_sync.records import NAME_PATTERN, Name, Part, Text, digest_of
+from shoalwatch_sync.identities import digest_of
+from shoalwatch_sync.records import NAME_PATTERN, Name, Part, Text
 from shoalwatch_sync.wire.heartbeat import Heartbeat
 
 BATCH_BYTES = 32_000

@@ -9,6 +9,7 @@ import pytest
 import welfare
 from harness.support import NOON, ROOT
 from shoalwatch_agent.alerts.camera_alerts import CameraAlerts
+from shoalwatch_agent.alerts.saved import SavedCamera
 from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.video.origin import Origin
@@ -55,7 +56,11 @@ class Farm:
     def restart(self):
         still_open = [alert for alert in {alert.id: alert for alert in self.alerts}.values() if not alert.complete]
         self.lookout = CameraAlerts(
-            self.camera, Site(), still_open, json.loads(json.dumps(self.lookout.saved())), self.accepted
+            self.camera,
+            Site(),
+            still_open,
+            SavedCamera(**json.loads(json.dumps(self.lookout.saved().model_dump()))),
+            self.accepted,
         )
 
     def told(self):
@@ -231,7 +236,7 @@ def test_a_slow_decline_that_turns_sudden_is_one_alert_that_becomes_critical():
 def test_a_normal_learned_by_the_first_release_goes_on_with_its_open_alert():
     stored = json.loads((ROOT / "tests/stored/normal-0.1.0.json").read_text())
     farm = Farm()
-    farm.lookout = CameraAlerts(farm.camera, Site(), [Alert(**stored["alert"])], stored["saved"])
+    farm.lookout = CameraAlerts(farm.camera, Site(), [Alert(**stored["alert"])], SavedCamera(**stored["saved"]))
     farm.time_s = stored["time_s"]
     assert set(farm.run(5, speed_bl_s=0.3)) == {"alert"}
     assert farm.run(70)[-1] == "watching"

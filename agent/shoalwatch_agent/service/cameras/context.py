@@ -102,7 +102,7 @@ class WorkerContext:
     @property
     def learned(self) -> dict[str, Any]:
         """Saved with each finished file or live clip, so that no window is learned from twice."""
-        return {f"camera {self.work.settings.id}": self.lookout.saved()}
+        return {f"camera {self.work.settings.id}": self.lookout.saved().model_dump()}
 
     def deliver(self, event: Commit | Down | Up) -> None:
         if not self.pulse.replaced:

@@ -10,7 +10,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from shoalwatch_agent.files.footage import Kind
-from shoalwatch_sync.records import Skipped, digest_of
+from shoalwatch_sync.identities import digest_of
+from shoalwatch_sync.records import Skipped
 
 _FORGOTTEN_AFTER_S = 60.0  # Long enough to know a file again under a new name.
 

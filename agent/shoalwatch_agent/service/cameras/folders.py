@@ -19,7 +19,8 @@ from shoalwatch_agent.video.isolated_file import IsolatedFile
 from shoalwatch_agent.video.named_times import named_time
 from shoalwatch_sync.edge.outbox import Outbox
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.records import Record, Skipped, digest_of
+from shoalwatch_sync.identities import digest_of
+from shoalwatch_sync.records import Record, Skipped
 from shoalwatch_sync.support.supervision import Every
 
 log = logging.getLogger(__name__)

@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import SecretStr
 
 from shoalwatch_agent.alerts.camera_alerts import CameraAlerts
+from shoalwatch_agent.alerts.saved import SavedCamera
 from shoalwatch_agent.service.cameras.context import CameraStatus, CameraWork, Down, Up, WorkerContext
 from shoalwatch_agent.service.cameras.file_memory import Claims
 from shoalwatch_agent.service.cameras.folders import Folder
@@ -126,7 +127,7 @@ class CameraSupervisor:
 
     def _prepare(self) -> Callable[[Pulse], None]:
         outbox, work = self._outbox, self.work
-        learned = outbox.recalled(f"camera {self.id}")
+        learned = SavedCamera.model_validate(outbox.recalled(f"camera {self.id}") or {})
         lookout = CameraAlerts(
             work.settings, work.pipeline.site, outbox.open_alerts(), learned, outbox.accepted_normals
         )

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from shoalwatch_agent.service.cameras.context import CameraWork
-from shoalwatch_sync.records import Analysis, digest_of
+from shoalwatch_sync.identities import digest_of
+from shoalwatch_sync.records import Analysis
 
 
 def way_of(work: CameraWork) -> str:

@@ -60,7 +60,7 @@ def preview(camera: SourcedCamera, site: Site, out: Path) -> Iterator[str]:
         )
     rate = (opening[-1].number - opening[0].number) / max(opening[-1].time_s - opening[0].time_s, 1e-3)
     pictures = [frame.picture for frame in opening[:: len(opening) // 30 + 1]]
-    proposal = propose_outline(pictures, Scenery(pictures).picture) if camera.profile == "tank" else {}
+    proposal = propose_outline(pictures, Scenery(pictures).picture) if camera.traits.is_enclosed else {}
     path = _draw(opening[-1].picture.to_bgr(), camera, proposal, out)
 
     clip = next(result.clip for result in pipeline.run(iter(opening), origin) if not isinstance(result, Alert))
@@ -68,8 +68,8 @@ def preview(camera: SourcedCamera, site: Site, out: Path) -> Iterator[str]:
     yield f"{width} x {height} at {rate:.3g} fps; {_seen(clip)}"
     if origin.start.doubt:
         yield f"Its time is in doubt, since {origin.start.doubt}, or the setting of that name"
-    if pipeline.models:
-        yield _loaded(model.manifest for model in pipeline.models)
+    if pipeline.models.loaded:
+        yield _loaded(model.manifest for model in pipeline.models.loaded)
     yield f"Look at {path}"
     for name, value in proposal.items():
         yield f"The proposed outline, for [cameras.tank]: {name} = {json.dumps(value)}"

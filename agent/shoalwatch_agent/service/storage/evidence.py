@@ -84,7 +84,7 @@ class Evidence:
             name, path = self._open_boxes.pop(clip.camera, ("", Path()))
             header = "" if name == clip.id else "frame,time,track,left,top,width,height,certainty\n"
             path = self.new_path(clip.id, f"_{clip.analysis}{BOXES}") if header else path
-            rows = result.rows[:, :8] - (0, clip.offset_s, 0, 0, 0, 0, 0, 0)
+            rows = result.rows - (0, clip.offset_s, 0, 0, 0, 0, 0, 0)
             text = header + "%d,%.3f,%d,%d,%d,%d,%d,%.2f\n" * len(rows) % tuple(rows.ravel().tolist())
             if header or path.exists():
                 with path.open("ab") as file:  # Gzip members may follow each other.

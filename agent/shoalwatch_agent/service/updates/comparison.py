@@ -1,87 +1,109 @@
 """Running a new model beside the old one, on the very same frames. Only the old one's answers are used."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from shoalwatch_agent.arrays import Floats
+from shoalwatch_agent.geometry.boxes import CERTAINTY
 from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.settings import MOST_FISH
+from shoalwatch_agent.tank.poses import CONFIDENCE
+from shoalwatch_models.bundle import SpeciesManifest
+from shoalwatch_models.listening import Exchange, Listener, Model
 
-_ENOUGH = 100
-_COLLAPSED = 0.5
+_LIKELY = 0.5
+_ENOUGH_OCCASIONS = 100
+_LEAST_TO_COMPARE = 10  # If the old model found less than this, a fall may be chance.
+_COLLAPSED_SHARE = 0.5
 
 
-def _fish(_: Any, boxes: Floats) -> float:
-    count = float((boxes[:, 4] >= 0.5).sum())
+def _fish_found(_: Model, boxes: Floats) -> float:
+    count = float((boxes[:, CERTAINTY] >= _LIKELY).sum())
     return count if count <= MOST_FISH else 0  # A model that sees fish everywhere has found none.
 
 
-def _named(model: Any, shares: Floats) -> float:
-    return float(shares.max() >= 0.5 and model.manifest.labels[shares.argmax()].rank != "unknown")
+def _fish_named(model: Model, shares: Floats) -> float:
+    assert isinstance(model.manifest, SpeciesManifest)
+    label = model.manifest.labels[shares.argmax()]
+    return float(shares.max() >= _LIKELY and label.rank != "unknown")
 
 
-def _placed(_: Any, points: Floats) -> float:
-    return float((points[:, 2] >= 0.5).mean())
+def _keypoints_placed(_: Model, points: Floats) -> float:
+    return float((points[:, CONFIDENCE] >= _LIKELY).mean())
 
 
-def _behaving(_: Any, likelihoods: Floats) -> float:
-    return float((likelihoods >= 0.5).sum())
+def _frames_behaving(_: Model, likelihoods: Floats) -> float:
+    return float((likelihoods >= _LIKELY).sum())
 
 
-_MEASURES: dict[str, tuple[Callable[[Any, Floats], float], str]] = {
-    "detector": (_fish, "fish found"),
-    "species": (_named, "fish named"),
-    "keypoints": (_placed, "fish with keypoints"),
-    "behaviour": (_behaving, "frames of the behaviour"),
+class _Measure(NamedTuple):
+    of: Callable[[Model, Floats], float]
+    unit: str
+    is_asked_without_fish: bool = False
+    """An empty scene says nothing about either model, so it is no occasion."""
+
+
+_MEASURES = {
+    "detector": _Measure(_fish_found, "fish found", is_asked_without_fish=True),
+    "species": _Measure(_fish_named, "fish named"),
+    "keypoints": _Measure(_keypoints_placed, "fish with keypoints"),
+    "behaviour": _Measure(_frames_behaving, "frames of the behaviour"),
 }
 
 
 class Comparison:
-    def __init__(self, task: str, old: Sequence[Pipeline], new: Sequence[Pipeline]) -> None:
-        self._measure, self._unit = _MEASURES[task]
-        self._old = self._new = self._occasions = 0.0
+    """Listens to each running camera's model for one task, and puts its questions to the new model too."""
+
+    def __init__(self, task: str, running: Sequence[Pipeline], new: Sequence[Pipeline]) -> None:
+        self._measure = _MEASURES[task]
+        self._old_score = 0.0
+        self._new_score = 0.0
+        self._occasions = 0
         self._failure: str | None = None
-        self._watched: list[Any] = []
-        for ours, theirs in zip(old, new, strict=True):
-            models = [model for pipeline in (ours, theirs) for model in pipeline.models if model.manifest.task == task]
-            if len(models) == 2:
-                self._watch(*models)
+        self._listening: list[tuple[Model, Listener]] = []
+        for running_pipeline, new_pipeline in zip(running, new, strict=True):
+            old_model = running_pipeline.models.for_task(task)
+            new_model = new_pipeline.models.for_task(task)
+            if old_model and new_model:
+                listener = partial(self._compare, old_model, new_model)
+                old_model.add_listener(listener)
+                self._listening.append((old_model, listener))
 
     @property
     def is_decided(self) -> bool:
-        """An empty scene says nothing about either model, so only looks in which one found something count."""
-        return not self._watched or self._failure is not None or self._occasions >= _ENOUGH
+        return not self._listening or self._failure is not None or self._occasions >= _ENOUGH_OCCASIONS
 
     @property
     def summary(self) -> str:
-        return f"{self._new:.0f} {self._unit} where the old model had {self._old:.0f}"
+        return f"{self._new_score:.0f} {self._measure.unit} where the old model had {self._old_score:.0f}"
 
     @property
     def objection(self) -> str | None:
-        collapsed = self._old >= _ENOUGH / 10 and self._new < _COLLAPSED * self._old
-        return self._failure or (f"its detections collapsed: {self.summary}" if collapsed else None)
+        if self._failure:
+            return self._failure
+        if self._old_score >= _LEAST_TO_COMPARE and self._new_score < _COLLAPSED_SHARE * self._old_score:
+            return f"its detections collapsed: {self.summary}"
+        return None
 
     def close(self) -> None:
-        while self._watched:
-            del self._watched.pop().find
+        for model, listener in self._listening:
+            model.remove_listener(listener)
+        self._listening = []
 
-    def _watch(self, old: Any, new: Any) -> None:
-        """The hook lies on the model, because a live camera's pipeline is already running."""
-        find = old.find
-
-        def both(*inputs: Any) -> Floats:
-            ours: Floats = find(*inputs)
-            try:
-                if not np.isfinite(theirs := new.find(*inputs)).all():
-                    raise ValueError("it gave values that are not numbers")
-                scores = self._measure(old, ours), self._measure(new, theirs)
-                self._old, self._new = self._old + scores[0], self._new + scores[1]
-                self._occasions += any(scores) or self._measure is not _fish
-            except Exception as error:  # A trial model must never stop the camera.
-                self._failure = f"it failed on a real frame: {error}"
-            return ours
-
-        old.find = both
-        self._watched.append(old)
+    def _compare(self, old_model: Model, new_model: Model, exchange: Exchange) -> None:
+        try:
+            new_answer = exchange.ask(new_model)
+            if not np.isfinite(new_answer).all():
+                raise ValueError("it gave values that are not numbers")
+            old_score = self._measure.of(old_model, exchange.answer)
+            new_score = self._measure.of(new_model, new_answer)
+        except Exception as error:  # A model on trial must never stop the camera.
+            self._failure = f"it failed on a real frame: {error}"
+            return
+        self._old_score += old_score
+        self._new_score += new_score
+        if old_score or new_score or not self._measure.is_asked_without_fish:
+            self._occasions += 1

@@ -170,9 +170,9 @@ def _with_models(camera: SourcedCamera, paths: dict[Slot, Path]) -> SourcedCamer
         changes["detection"] = camera.detection.model_copy(update={"model": paths["detector"]})
     if "species" in paths and camera.names_species:
         changes["species"] = camera.species.model_copy(update={"model": paths["species"]})
-    if "keypoints" in paths and camera.profile == "tank":
+    if "keypoints" in paths and camera.traits.measures_stock:
         changes["tank"] = camera.tank.model_copy(update={"keypoints_model": paths["keypoints"]})
-    if "behaviour" in paths and (camera.behaviour.model or camera.profile == "reef"):
+    if "behaviour" in paths and (camera.behaviour.model or camera.traits.identifies_fish):
         changes["behaviour"] = camera.behaviour.model_copy(update={"model": paths["behaviour"]})
     return camera.model_copy(update=changes)
 

@@ -84,7 +84,7 @@ class Updater:
             if config.uplink.url.startswith("mqtts"):
                 tls_context(config.uplink)
             if update.slot not in ("config", "certificate"):
-                if not any(model.manifest.task == update.slot for pipeline in new for model in pipeline.models):
+                if not any(pipeline.models.for_task(update.slot) for pipeline in new):
                     raise RefusedError("no camera on this device uses such a model")
                 self._comparison = Comparison(update.slot, [post.work.pipeline for post in posts], new)
         except (RefusedError, InputError, BundleError, OSError, KeyError, zipfile.BadZipFile) as error:

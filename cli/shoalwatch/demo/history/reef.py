@@ -19,7 +19,7 @@ from shoalwatch.demo.reef import HEIGHT, WIDTH, Reef
 from shoalwatch_agent.species.crops import square
 from shoalwatch_agent.video.frames import Picture
 from shoalwatch_agent.video.jpegs import as_jpeg, small_jpeg
-from shoalwatch_sync.master.clip_summaries import counted_as, most_at_once
+from shoalwatch_sync.counting import species_count
 from shoalwatch_sync.records import (
     ALL_FISH,
     Alert,
@@ -101,14 +101,14 @@ def _clip(place: Deployment, analysis: str, start: datetime, view: str, chance: 
             sightings.append(
                 Sighting(track=len(sightings) + 1, certainty=certainty, link_certainty=1, present=[stay], **guess)
             )
-    names = sorted(set(map(counted_as, sightings)))
+    names = sorted({seen.counted_as for seen in sightings})
     return Clip(
         **clip_fields(place, analysis, start),
         observed_s=CLIP_S * (view != "dark"),
         view=view,
         view_s={view: CLIP_S},
         all_fish=_count(ALL_FISH, sightings) if view != "dark" else None,
-        species=[_count(name, [seen for seen in sightings if counted_as(seen) == name]) for name in names],
+        species=[_count(name, [seen for seen in sightings if seen.counted_as == name]) for name in names],
         sightings=sightings,
         windows=[],
         behaviour=_grazing(sightings, hour, chance) if place.camera == "south" and view != "dark" else None,
@@ -144,19 +144,8 @@ def _grazing(sightings: list[Sighting], hour: float, chance: random.Random) -> B
 
 
 def _count(species: str, sightings: list[Sighting]) -> SpeciesCount:
-    stays = [seen.present[0] for seen in sightings]
-    most, at_s = most_at_once(stays)
-    return SpeciesCount(
-        species=species,
-        rank="species" if species in _RATES else None,
-        max_n=most,
-        max_n_at_s=at_s,
-        mean_count=round(sum(last - first for first, last in stays) / CLIP_S, 4),
-        tracks=len(stays),
-        tracks_by_certainty=[
-            sum(low <= seen.certainty < high for seen in sightings) for low, high in ((0, 0.7), (0.7, 0.9), (0.9, 2))
-        ],
-    )
+    fish_s = sum(last_s - first_s for seen in sightings for first_s, last_s in seen.present)
+    return species_count(species, "species" if species in _RATES else None, sightings, mean_count=fish_s / CLIP_S)
 
 
 def _pictures(reef: Reef) -> dict[str, list[str]]:

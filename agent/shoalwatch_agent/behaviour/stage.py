@@ -2,18 +2,18 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from shoalwatch_agent.behaviour.encoding import CONTEXT_S, LOOK_S, Glimpse, Glimpses
 from shoalwatch_agent.behaviour.filtering import BREAK_S, runs
 from shoalwatch_agent.behaviour.model import BehaviourModel
+from shoalwatch_agent.summaries.clips import ClipBoxes
+from shoalwatch_agent.summaries.stage import Moment, Stage
 from shoalwatch_agent.summaries.windows import ClosedWindow
-from shoalwatch_agent.tracking.track import Track
-from shoalwatch_agent.video.frames import Frame, Picture
-from shoalwatch_agent.view.monitor import PERSISTS_S
+from shoalwatch_agent.view.samples import PERSISTS_S
 from shoalwatch_sync.records import Behaviour, Clip, Event
 
 _FILTER_REACH_S = PERSISTS_S - CONTEXT_S
@@ -37,7 +37,7 @@ class _Bout:
     frames: int
 
 
-class BehaviourWatch:
+class BehaviourStage(Stage):
     def __init__(self, model: BehaviourModel, sure_certainty: float) -> None:
         self._model, self._sure_certainty, self._glimpses = model, sure_certainty, Glimpses()
         self._tracks: defaultdict[int, _Seen] = defaultdict(_Seen)
@@ -45,20 +45,23 @@ class BehaviourWatch:
         self._ongoing: set[int] = set()
         self._looked_s = -float("inf")
 
-    def watch(self, frame: Frame) -> None:
-        self._glimpses.watch(frame)
-
-    def is_due(self, next_s: float) -> bool:
+    def wants_a_look(self, next_s: float) -> bool:
         return next_s - self._looked_s > LOOK_S + 1e-3
 
-    def saw(self, tracks: Sequence[Track], scenery: Picture) -> None:
-        for number, glimpse in self._glimpses.take(tracks, scenery).items():
+    def see(self, moment: Moment) -> None:
+        self._glimpses.watch(moment.frame)
+        if not moment.tracks:
+            return
+        for number, glimpse in self._glimpses.take(moment.tracks, moment.scenery).items():
             self._tracks[number].glimpses.append(glimpse)
             self._looked_s = glimpse.time_s
 
-    def close(self, window: ClosedWindow) -> None:
+    def add_to_clip(self, result: ClipBoxes) -> ClipBoxes:
+        return replace(result, clip=result.clip.model_copy(update={"behaviour": self._summary(result.clip)}))
+
+    def add_to_window(self, window: ClosedWindow) -> ClosedWindow:
         ongoing = set()
-        for track, frames, _ in window.presences:
+        for track, frames, *_ in window.presences:
             seen = self._tracks[track.number]
             if not (looks_s := self._score(seen, window.end_s + _FILTER_REACH_S)):
                 continue
@@ -84,6 +87,7 @@ class BehaviourWatch:
         for seen in self._tracks.values():
             old = bisect_left(seen.glimpses, window.end_s - PERSISTS_S, key=lambda glimpse: glimpse.time_s)
             del seen.glimpses[:old], seen.likelihoods[:old]
+        return window
 
     def _score(self, seen: _Seen, until_s: float) -> list[float]:
         looks_s = [glimpse.time_s for glimpse in seen.glimpses]
@@ -91,7 +95,7 @@ class BehaviourWatch:
             seen.likelihoods += self._model.find(seen.glimpses, which).tolist()
         return looks_s[: len(seen.likelihoods)]
 
-    def summary(self, clip: Clip) -> Behaviour:
+    def _summary(self, clip: Clip) -> Behaviour:
         """An event that spans two clips is one in each."""
         events = [
             Event(

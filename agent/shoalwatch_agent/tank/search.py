@@ -1,4 +1,4 @@
-"""The tank profile's way of looking: the shared detector, kept to the water, with a pose for each box."""
+"""The tank profile's way of looking: the shared search, kept to the water, without shadows and marks."""
 
 from collections.abc import Sequence
 
@@ -6,42 +6,29 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Pixels
-from shoalwatch_agent.detection.detector import Detector
 from shoalwatch_agent.detection.network import FishNetwork
-from shoalwatch_agent.detection.resting import RestingFish
+from shoalwatch_agent.detection.search import Search
 from shoalwatch_agent.detection.sight import Sight
-from shoalwatch_agent.geometry.boxes import region
-from shoalwatch_agent.geometry.strides import centres, diagonals
+from shoalwatch_agent.geometry.boxes import centres, diagonals, region
 from shoalwatch_agent.settings import CameraSettings
 from shoalwatch_agent.tank.crowding import Crowding
-from shoalwatch_agent.tank.keypoint_model import KeypointModel
-from shoalwatch_agent.tank.outlines import spines_in
-from shoalwatch_agent.tank.poses import Poses
 from shoalwatch_agent.tank.shadows import Shadows
 from shoalwatch_agent.tracking.company import PLAIN_CERTAINTY
-from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.tracking.tracker import Tracker
 from shoalwatch_agent.video.frames import Frame
 
 _MODEL_LOOK_S = 1 / 8  # A keypoint model runs on every fish, so it cannot be afforded more often.
 _LEAST_RESTING_SHARE, _LEARNING_RATE = 0.5, 0.1
 _LEAST_RESTING_CONTRAST = 4  # The standard deviation of grey in its box.
-_SHADES = {"dark": 1, "light": -1, None: 0}
 
 
-class TankDetector(Detector):
-    """Each box gains the seconds for which its fish has been motionless, and x, y and confidence for each keypoint."""
-
-    def __init__(
-        self, opening: Sequence[Frame], camera: CameraSettings, network: FishNetwork | None, model: KeypointModel | None
-    ) -> None:
-        super().__init__(opening, camera.detection.background, network)
+class TankSearch(Search):
+    def __init__(self, opening: Sequence[Frame], camera: CameraSettings, network: FishNetwork | None) -> None:
+        super().__init__(opening, camera.detection.background, network, in_a_tank=True)
         shape = opening[0].picture.y.shape
         self._water = camera.tank.shape(shape).mask(shape)
-        self._shade = _SHADES[camera.tank.fish_shade]
-        self._model = model
-        self._poses = Poses()
-        self._resting = RestingFish(in_a_tank=True)
+        self._fish_are_light = camera.tank.fish_shade == "light"
+        self._has_keypoint_model = camera.tank.keypoints_model is not None
         self._shadows = Shadows()
         self._crowding = Crowding(self._water)
         self._swimmer_length = 0.0
@@ -51,7 +38,7 @@ class TankDetector(Detector):
         self.mask = cv2.bitwise_and(self.mask, self._water)
 
     def is_due(self, next_s: float, tracker: Tracker) -> bool:
-        if self._model and next_s - self._looked_s <= _MODEL_LOOK_S + 1e-3:
+        if self._has_keypoint_model and next_s - self._looked_s <= _MODEL_LOOK_S + 1e-3:
             return False
         return super().is_due(next_s, tracker)
 
@@ -80,16 +67,4 @@ class TankDetector(Detector):
     def _sight(self, frame: Frame, earlier: Pixels) -> Sight:
         """Pale fish are shown as dark ones, since a plain white streak is otherwise taken for a glint."""
         sight = super()._sight(frame, earlier)
-        return sight.negative() if self._shade < 0 else sight
-
-    def followed(self, frame: Frame, seen: Sequence[Track], tracker: Tracker) -> None:
-        super().followed(frame, seen, tracker)
-        if seen:
-            boxes = np.array([track.boxes[-1] for track in seen])
-            spines = spines_in(frame.picture.y, self.scenery.picture.y, boxes, self._shade)
-            poses = self._poses.of(seen, np.hstack([boxes, spines]), frame.time_s)
-            for track, box, pose in zip(seen, boxes, poses.tolist(), strict=True):
-                if self._model:
-                    pose[1:] = self._model.find(frame.picture, box[:4]).ravel().tolist()
-                track.boxes[-1] += pose
-        self._poses.keep_only(tracker.tracks)
+        return sight.negative() if self._fish_are_light else sight
