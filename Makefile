@@ -14,11 +14,17 @@ demo: .venv/plain
 test: .venv/dev
 	$(BIN)/pytest --numprocesses 5 --dist loadgroup
 
-lint: .venv/train
+lint: .venv/train node_modules/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
+
+# Only `lint` needs Node.js. The pages are served as they are written.
+node_modules/ready: package.json package-lock.json
+	npm ci --silent --no-audit --no-fund
+	touch $@
 
 train-setup: .venv/train
 

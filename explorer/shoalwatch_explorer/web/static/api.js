@@ -14,7 +14,8 @@ export async function api(path, body, method = body === undefined ? "GET" : "POS
     throw new Error("The server cannot be reached, so what is shown may be out of date.");
   });
   if (response.status === 401 && session.account) location.reload();
-  if (!response.ok) throw new Error((await response.json().catch(() => ({}))).detail ?? `The server answered ${response.status}.`);
+  if (!response.ok)
+    throw new Error((await response.json().catch(() => ({}))).detail ?? `The server answered ${response.status}.`);
   document.getElementById("problem").hidden = true;
   return response.status === 204 ? null : response.json();
 }
@@ -54,7 +55,8 @@ export function go(changes) {
 export function follow(load, draw) {
   let latest = 0;
   const run = async () => {
-    const mine = ++latest, page = document.getElementById("page");
+    const mine = ++latest,
+      page = document.getElementById("page");
     page.setAttribute("aria-busy", true);
     const loaded = await load(state());
     if (mine !== latest) return;
@@ -79,7 +81,14 @@ export function requireName() {
   throw new Error("Type your name first. It goes on record with your verdicts, and this browser will remember it.");
 }
 export const nameField = () =>
-  !session.signed_in && field("Your name", h("input", {
-    id: "your-name", value: typedName(), maxlength: 64, size: 14,
-    oninput: (event) => localStorage.setItem("name", event.target.value),
-  }));
+  !session.signed_in &&
+  field(
+    "Your name",
+    h("input", {
+      id: "your-name",
+      value: typedName(),
+      maxlength: 64,
+      size: 14,
+      oninput: (event) => localStorage.setItem("name", event.target.value),
+    }),
+  );

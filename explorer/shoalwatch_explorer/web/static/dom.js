@@ -36,28 +36,62 @@ export const field = (name, control) => h("label", name, control);
 export const swatch = (colour, name) => h("span.soft", h("span.swatch", { style: `background:${colour}` }), name);
 
 export const facts = (pairs, kind = "") =>
-  h(`dl.${kind}`, pairs.filter(([, value]) => value != null).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  h(
+    `dl.${kind}`,
+    pairs.filter(([, value]) => value != null).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 
 export const table = (header, rows) =>
-  h(".scroll", h("table",
-    h("thead", h("tr", header.map((name) => h("th", { scope: "col" }, name)))),
-    h("tbody", rows.map((row) => h("tr", row.map((cell) => h("td", cell)))))));
+  h(
+    ".scroll",
+    h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          header.map((name) => h("th", { scope: "col" }, name)),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map((row) =>
+          h(
+            "tr",
+            row.map((cell) => h("td", cell)),
+          ),
+        ),
+      ),
+    ),
+  );
 
 export const choice = (options, chosen, choose, attributes = {}) =>
-  h("select", { ...attributes, onchange: (event) => choose(event.target.value) },
-    Object.entries(options).map(([value, name]) => h("option", { value, selected: value === chosen }, name)));
+  h(
+    "select",
+    { ...attributes, onchange: (event) => choose(event.target.value) },
+    Object.entries(options).map(([value, name]) => h("option", { value, selected: value === chosen }, name)),
+  );
 
 export const checkbox = (name, checked, choose) =>
-  h("label.check", h("input", { type: "checkbox", checked, "data-key": name, onchange: (event) => choose(event.target.checked) }), name);
+  h(
+    "label.check",
+    h("input", { type: "checkbox", checked, "data-key": name, onchange: (event) => choose(event.target.checked) }),
+    name,
+  );
 
 export function form(selector, submit, ...children) {
-  const onsubmit = (event) => (event.preventDefault(), submit(Object.fromEntries(new FormData(event.target)), event.target));
+  const onsubmit = (event) => (
+    event.preventDefault(), submit(Object.fromEntries(new FormData(event.target)), event.target)
+  );
   return h(`form${selector}`, { onsubmit }, children);
 }
 
 export function number(value) {
   if (value == null) return "–";
-  const digits = Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3, maximumFractionDigits: 3, roundingPriority: "lessPrecision" };
+  const digits =
+    Math.abs(value) >= 100
+      ? { maximumFractionDigits: 0 }
+      : { maximumSignificantDigits: 3, maximumFractionDigits: 3, roundingPriority: "lessPrecision" };
   return value.toLocaleString("en", digits);
 }
 
@@ -66,7 +100,12 @@ export const counted = (value, lowerBound) => `${lowerBound && value != null ? "
 export const LOWER_BOUND = "More fish were in view than could be counted, so a figure marked ≥ is a lower bound.";
 
 export function ago(seconds) {
-  const [size, unit] = [[86400, "days"], [3600, "h"], [60, "min"]].find(([size]) => seconds >= 2 * size) ?? [];
+  const [size, unit] =
+    [
+      [86400, "days"],
+      [3600, "h"],
+      [60, "min"],
+    ].find(([size]) => seconds >= 2 * size) ?? [];
   return size ? `${Math.round(seconds / size)} ${unit} ago` : "just now";
 }
 
