@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Floats, Pixels
-from shoalwatch_agent.geometry.boxes import region
+from shoalwatch_agent.geometry.boxes import CORNER, SIZE, region
 from shoalwatch_training.scenes.chance import Chance
 from shoalwatch_training.scenes.scene import Scene
 
@@ -32,7 +32,7 @@ def _light(image: Pixels, gain: Floats) -> None:
 
 
 def _displace(scene: Scene, chance: Chance, grain: float, reach: Floats, since: int = 0) -> None:
-    """The boxes move with the present picture."""
+    """The boxes move with the present picture, as far as its edges."""
     y, x = np.mgrid[: scene.side, : scene.side].astype(np.float32)
     fields = zip(
         scene.images, _shifting_clouds(scene, chance, grain), _shifting_clouds(scene, chance, grain), strict=True
@@ -43,7 +43,8 @@ def _displace(scene: Scene, chance: Chance, grain: float, reach: Floats, since: 
             shifts = np.dstack([reach * across, reach * down])
             scene.boxes = scene.boxes.astype(float)
             for box in scene.boxes:
-                box[:2] -= cv2.mean(shifts[region(box)])[:2]
+                moved = box[CORNER] - cv2.mean(shifts[region(box)])[:2]
+                box[CORNER] = moved.clip(0, scene.side - box[SIZE])
 
 
 def refraction(scene: Scene, chance: Chance) -> None:
