@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, case, func, select
 
 from shoalwatch_sync.master.tables import devices, orders, reports
-from shoalwatch_sync.wire.orders import WITHDRAWN
+from shoalwatch_sync.wire.order_ids import WITHDRAWN
 
 _ANSWERED = orders.outerjoin(reports, (reports.c.device == orders.c.device) & (reports.c.id == orders.c.id))
 STATE = case(

@@ -11,9 +11,6 @@ from shoalwatch_sync.wire.protocol import MessageError, first_problem
 CHUNK_BYTES = 30_000
 LARGEST_FILE_BYTES = 2 * 1000**3
 
-WITHDRAWN = "-withdrawn"
-"""After an order's id, names the report that its update, once applied, has been left out or taken back into use."""
-
 Slot = Literal["config", "certificate", "detector", "species", "keypoints", "behaviour"]
 """What an update replaces."""
 EvidenceKind = Literal["video", "boxes", "crops"]

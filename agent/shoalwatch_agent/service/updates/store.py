@@ -19,7 +19,8 @@ from shoalwatch_sync.records import Report, UpdateState
 from shoalwatch_sync.support.config import read_config
 from shoalwatch_sync.support.credentials import redacted
 from shoalwatch_sync.support.replacing import replacing, replacing_text
-from shoalwatch_sync.wire.orders import WITHDRAWN, Slot
+from shoalwatch_sync.wire.order_ids import WITHDRAWN
+from shoalwatch_sync.wire.orders import Slot
 
 log = logging.getLogger(__name__)
 

@@ -16,6 +16,7 @@ from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.fleet.sealing import RefusedError, UpdateKeys
 from shoalwatch_sync.support.supervision import Every
 from shoalwatch_sync.wire.link import tls_context
+from shoalwatch_sync.wire.order_ids import REPLAYED
 from shoalwatch_sync.wire.orders import Order, Slot, Update
 
 
@@ -53,7 +54,7 @@ class Updater:
         waiting = self._waiting.get(update.slot)
         if update.version <= newest and order.id != its_order:
             detail = f"{update.slot} version {update.version}: a replay, since version {newest} has been seen"
-            self.shelf.report(f"{order.id}-replayed", "refused", detail)
+            self.shelf.report(order.id + REPLAYED, "refused", detail)
         elif update.version > max(newest, waiting[1].version if waiting else 0):
             self.shelf.folder.mkdir(exist_ok=True)
             self._waiting[update.slot] = order.id, update
