@@ -2,8 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
-from shoalwatch_sync.records import Sighting, SpeciesCount
+if TYPE_CHECKING:
+    from shoalwatch_sync.records import Sighting, SpeciesCount
 
 CERTAINTY_BANDS = (0.7, 0.9)
 """Where the middle and the top band of `tracks_by_certainty` begin."""
@@ -26,7 +28,11 @@ def most_at_once(stretches: Iterable[tuple[float, float]]) -> tuple[int, float |
     return most, most_at_s
 
 
-def species_count(species: str, rank: str | None, sightings: Sequence[Sighting], mean_count: float) -> SpeciesCount:
+def species_count(species: str, rank: str | None, sightings: Sequence["Sighting"], mean_count: float) -> "SpeciesCount":
+    """The figures of one species in one clip, given the sightings that count as that species."""
+    # The master's tables import this module for the bands, and `fleet status` is quick only without pydantic.
+    from shoalwatch_sync.records import SpeciesCount
+
     max_n, max_n_at_s = most_at_once(stretch for seen in sightings for stretch in seen.present)
     by_certainty = [0] * (len(CERTAINTY_BANDS) + 1)
     for seen in sightings:

@@ -9,10 +9,16 @@ import secrets
 
 from shoalwatch_sync.records import Clip, Record
 
+_DIGEST_CHARACTERS = 16
+
+
+def digest_of_bytes(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:_DIGEST_CHARACTERS]
+
 
 def digest_of(content: object) -> str:
     """A short hash of JSON content, whatever the order of its keys."""
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+    return digest_of_bytes(json.dumps(content, sort_keys=True).encode())
 
 
 def identity(record: Record) -> str:
@@ -26,7 +32,8 @@ def identity_of(kind: str, record_id: str, analysis: str = "") -> str:
 
 
 def content_hash(record: Record) -> str:
-    return hashlib.sha256(record.model_dump_json(exclude={"revision"}).encode()).hexdigest()[:16]
+    """It leaves out the revision, so it shows whether two revisions say anything different."""
+    return digest_of_bytes(record.model_dump_json(exclude={"revision"}).encode())
 
 
 def clip_id(source: str, offset_s: int) -> str:
@@ -48,4 +55,14 @@ def footage_alert_id(source: str, alert_type: str, camera: str, time_s: float) -
 
 def new_alert_id(alert_type: str) -> str:
     """For an alert that rests on no footage, such as a full disk's."""
-    return f"{alert_type}-{secrets.token_hex(8)}"
+    return alert_id_prefix(alert_type) + secrets.token_hex(8)
+
+
+def alert_id_prefix(alert_type: str) -> str:
+    """How the id of an alert that rests on no footage begins."""
+    return f"{alert_type}-"
+
+
+def judgement_id(device: str, clip: str, analysis: str, track: int, by: str) -> str:
+    """What one person says of one track always has the same id, however they capitalise their name."""
+    return digest_of([device, clip, analysis, track, by.casefold()])

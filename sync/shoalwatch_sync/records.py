@@ -7,24 +7,29 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
 SCHEMA = 2
-"""The newest. A record carries the oldest that can hold it, so that an older collector merges all that it can."""
+"""The newest schema. A record carries the oldest that can hold it, so that an older collector merges all that it can."""
 UNIDENTIFIED = "unidentified fish"
 ALL_FISH = "all fish"
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+_FIRST_YEAR = 1900
+_LAST_YEAR = 9000
+_DAY_S = 86400
 
 
 def _known_zone(name: str) -> str:
+    """A name that differs from a zone's only in its capitals is corrected."""
     try:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        if spelt := [zone for zone in available_timezones() if zone.lower() == name.lower()]:
-            return spelt[0]
+        for zone in available_timezones():
+            if zone.lower() == name.lower():
+                return zone
         raise ValueError(f"{name!r} is not a time zone; use a name such as Asia/Taipei") from None
     return name
 
 
 def _in_utc(time: datetime) -> datetime:
-    if not 1900 <= time.year <= 9000:
+    if not _FIRST_YEAR <= time.year <= _LAST_YEAR:
         raise ValueError(f"the year {time.year} is out of range")
     return time.astimezone(UTC)
 
@@ -35,6 +40,7 @@ Zone = Annotated[str, AfterValidator(_known_zone)]
 Time = Annotated[AwareDatetime, AfterValidator(_in_utc)]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Seconds = Annotated[float, Field(ge=0, le=1e10)]
+SecondsOfClip = Annotated[float, Field(ge=0, le=_DAY_S)]
 Share = Annotated[float, Field(ge=0, le=1)]
 View = Literal[
     "clear", "night", "murky", "fouled", "dark", "frozen", "moved", "handled", "corrupt", "crowded", "missing"
@@ -44,7 +50,7 @@ Severity = Literal["warning", "critical"]
 FeedingPhase = Literal["none", "before", "during", "after"]
 WelfareState = Literal["learning", "watching", "alert", "blind", "paused"]
 TimeSource = Literal["option", "collector", "clock", "name", "metadata", "modified"]
-"""The best founded first."""
+"""Where a time came from. The best founded source comes first."""
 LIVE_TIME_SOURCES = ("clock", "collector")
 """The device's own clock, or the collector's where that was wrong."""
 OutageCause = Literal["unreachable", "refused", "silent", "ended", "unusable", "resized", "restarted", "stopped"]
@@ -53,7 +59,7 @@ Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,200}$")]
 Jpeg = Annotated[
     str, Field(max_length=200_000, pattern=r"^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$")
 ]
-"""In base64."""
+"""A JPEG picture, in base64."""
 
 
 def _unless_set(default: object) -> Any:
@@ -214,7 +220,7 @@ class Window(Part):
         return values
 
     def metrics(self) -> dict[str, float | None]:
-        """Those of `METRICS`. A lower bound goes under a name of its own, so that it is never taken for a count."""
+        """A value for each of `METRICS`. A lower bound has a name of its own, so it is never taken for a count."""
         values = self.cells()
         if self.lower_bound:
             values |= {"fish": None, "fish_at_least": self.fish}
@@ -238,6 +244,7 @@ class Sighting(Part):
 
     @property
     def counted_as(self) -> str:
+        """The name under which it is counted."""
         return self.species if self.sure else UNIDENTIFIED
 
 
@@ -245,7 +252,7 @@ class Event(Part):
     """One fish behaving so, without a break."""
 
     track: Count
-    start_s: Annotated[float, Field(ge=0, le=86400)]
+    start_s: SecondsOfClip
     """Since the start of the clip."""
     end_s: Seconds
     frames: tuple[int, int]
@@ -287,8 +294,8 @@ class Clip(Timed):
     timezone: Zone | None
     offset_s: Seconds
     """From the start of the file or run."""
-    duration_s: Annotated[float, Field(ge=0, le=86400)]
-    observed_s: Annotated[float, Field(ge=0, le=86400)]
+    duration_s: SecondsOfClip
+    observed_s: SecondsOfClip
     """Without gaps, and without time in which the camera could not see."""
     first_frame: Count
     frames_analysed: Count
@@ -311,7 +318,9 @@ class Clip(Timed):
 
     @model_validator(mode="after")
     def _with_its_schema(self) -> Self:
-        views = {self.view, *self.view_s, *(window.view for window in self.windows)}
+        """A clip carries schema 2 only if it holds something that schema 1 cannot."""
+        views = {self.view, *self.view_s}
+        views.update(window.view for window in self.windows)
         has_schools = self.lower_bound or any(window.lower_bound or window.school for window in self.windows)
         if has_schools or views & _VIEWS_OF_SCHEMA_2:
             vars(self)["schema_version"] = 2  # The model is frozen.
@@ -338,6 +347,7 @@ class Alert(Timed):
     snapshot: Jpeg | None = None
 
     def revised(self, **changes: Any) -> Self:
+        """The next revision of this alert."""
         return self.model_copy(update=changes | {"revision": self.revision + 1})
 
 
@@ -423,13 +433,18 @@ METRICS = (
     *(name for name in TankMetrics.model_fields if name not in ("feeding", "welfare", "wip")),
     *(name for name in SchoolMetrics.model_fields if name not in ("speed_bl_s", "direction_deg")),
 )
-"""Those of a window that can be averaged. WIP and direction are angles."""
+"""The measures of a window that can be averaged. WIP and direction are left out because they are angles."""
 WINDOW_COLUMNS = ("view", "fish", "activity", "max_n", "observed_s")
 SCHOOL_COLUMNS = ("lower_bound", *SchoolMetrics.model_fields)
 """They come last in a table of windows. A tank's table already has `speed_bl_s`."""
 
 Record = Deployment | Analysis | Clip | Alert | Outage | Thumbnail | Paths | Skipped | Loss | Report
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")], config={"defer_build": True})
+
+
+def kind_of(record_type: type[Part]) -> str:
+    """The `kind` that every record of a type carries, such as "clip"."""
+    return str(record_type.model_fields["kind"].default)
 
 
 def taxon_name(text: str) -> str:

@@ -22,10 +22,17 @@ from sqlalchemy import (
     text,
 )
 
+from shoalwatch_sync.counting import CERTAINTY_BANDS
+
 metadata = MetaData()
 NO_TRACK = -1
-FLOORS = {0: "", 70: "_70", 90: "_90"}
-"""The least certainty in percent, and the ending of its columns' names."""
+"""In `verdicts`, the track of a fish that the analysis did not find."""
+_BAND_PERCENTS = [round(100 * certainty) for certainty in CERTAINTY_BANDS]
+FLOORS = {0: ""} | {percent: f"_{percent}" for percent in _BAND_PERCENTS}
+"""Counts are kept for all tracks, and again from each band of certainty upwards.
+
+This gives each floor of certainty, in percent, with the ending of its columns' names, as in `max_n_70`.
+"""
 
 
 def _keys(*names: str) -> list[Column[Any]]:
@@ -36,35 +43,44 @@ def _required(kind: Any, *names: str) -> list[Column[Any]]:
     return [Column(name, kind, nullable=False) for name in names]
 
 
+def _optional(kind: Any, *names: str) -> list[Column[Any]]:
+    return [Column(name, kind) for name in names]
+
+
 def _flag(name: str) -> Column[Any]:
     return Column(name, Boolean, nullable=False, server_default=false())
 
 
 def _hour_key() -> list[Column[Any]]:
+    """Everything by which the clips of an hour can be filtered."""
     return [
         *_keys("device", "camera"),
         Column("hour", DateTime, primary_key=True),
         *_keys("analysis", "view"),
-        *(Column(name, Boolean, primary_key=True) for name in ("simulated", "current", "time_in_doubt")),
+        Column("simulated", Boolean, primary_key=True),
+        Column("current", Boolean, primary_key=True),
+        Column("time_in_doubt", Boolean, primary_key=True),
         *_keys("deployment"),
     ]
 
 
 def _figures() -> list[Column[Any]]:
-    """For all tracks, and for those at least 70% and 90% certain to be fish."""
-    return [
-        column
-        for floor in FLOORS.values()
-        for column in (*_required(Integer, f"max_n{floor}", f"tracks{floor}"), *_required(Double, f"fish_s{floor}"))
-    ]
+    """MaxN, the number of tracks and the fish-seconds, for each of `FLOORS`."""
+    columns = []
+    for ending in FLOORS.values():
+        columns += _required(Integer, f"max_n{ending}", f"tracks{ending}")
+        columns += _required(Double, f"fish_s{ending}")
+    return columns
 
 
 def _sums() -> list[Column[Any]]:
+    """A metric's mean and spread can be worked out from these, over any number of rows."""
     return [*_required(Integer, "windows"), *_required(Double, "total", "squares")]
 
 
 meta = Table("meta", metadata, *_keys("key"), *_required(Text, "value"))
 
+# The winning revision of every record, whole.
 records = Table(
     "records",
     metadata,
@@ -77,6 +93,7 @@ records = Table(
     Index("records_by_change", "change"),
 )
 
+# The slices of a record that is too large for one message, until all of them have come.
 fragments = Table(
     "fragments",
     metadata,
@@ -85,9 +102,10 @@ fragments = Table(
     *_required(Text, "text"),
 )
 
+# Records of a newer schema or an unknown kind, which are merged after an upgrade.
 kept = Table("kept", metadata, *_keys("device", "digest"), *_required(Text, "epoch", "body"))
-"""Records of a newer schema or an unknown kind, to be merged after an upgrade."""
 
+# Messages and records that could not be accepted.
 set_aside = Table(
     "set_aside",
     metadata,
@@ -97,20 +115,22 @@ set_aside = Table(
     *_required(LargeBinary, "body"),
 )
 
+# Who has been told of each alert, and what staff have done about it.
 handling = Table(
     "handling",
     metadata,
     *_keys("device", "id"),
     *_required(Text, "reference", "epoch"),
-    *(Column(name, DateTime) for name in ("told", "acknowledged", "shelved_until", "orphaned", "worsened")),
-    _flag("critical"),  # As it was when last heard of.
-    *(Column(name, Text) for name in ("acknowledged_by", "shelved_by")),
-    *_required(Boolean, "escalated", "settled"),  # Settled: over, with nothing left to tell.
+    *_optional(DateTime, "told", "acknowledged", "shelved_until", "orphaned", "worsened"),
+    _flag("critical"),  # Whether it was critical when it was last heard of.
+    *_optional(Text, "acknowledged_by", "shelved_by"),
+    *_required(Boolean, "escalated", "settled"),  # A settled alert is over, with nothing left to tell.
     Index("handling_by_reference", "reference"),
     Index("handling_unsettled", "settled", "device"),
 )
 
-notices = Table(  # Notifications, as they wait and once they are sent.
+# Notifications, as they wait and once they are sent.
+notices = Table(
     "notices",
     metadata,
     *_keys("target", "key"),
@@ -119,7 +139,7 @@ notices = Table(  # Notifications, as they wait and once they are sent.
     *_required(Double, "happened_s", "leased_until_s"),
     Column("snapshot", LargeBinary),
     Column("sent_s", Double),
-    Column("reference", Text, nullable=False, server_default=""),  # Of its alert.
+    Column("reference", Text, nullable=False, server_default=""),  # Its alert's reference.
     Column("link", Text),
     Column("target_name", Text, nullable=False, server_default="earlier target"),
     Column("queued_s", Double, nullable=False, server_default="0"),
@@ -131,16 +151,20 @@ notices = Table(  # Notifications, as they wait and once they are sent.
     Index("notices_by_sending", "target", "sent_s"),
     Index("notices_by_number", "number"),
 )
-jobs = Table(  # Of `reprocess`.
+
+# What has become of each video that `reprocess` was given.
+jobs = Table(
     "jobs",
     metadata,
     *_keys("analysis", "path"),
     *_required(Text, "stamp", "state"),
     *_required(Integer, "attempts"),
     *_required(DateTime, "changed"),
-    *(Column(name, Text) for name in ("reason", "device")),
+    *_optional(Text, "reason", "device"),
 )
-notes = Table(  # What staff did or said about an alert.
+
+# What staff did or said about an alert.
+notes = Table(
     "notes",
     metadata,
     *_keys("device", "alert", "id"),
@@ -148,7 +172,8 @@ notes = Table(  # What staff did or said about an alert.
     *_required(Text, "by", "action", "text"),
 )
 
-judgements = Table(  # What a person has said of a place in the footage. No analysis changes it.
+# What a person has said of a place in the footage. No analysis changes it.
+judgements = Table(
     "judgements",
     metadata,
     *_keys("id"),
@@ -162,29 +187,31 @@ judgements = Table(  # What a person has said of a place in the footage. No anal
     Index("judgements_by_source", "device", "source"),
     Index("judgements_by_start", "device", "camera", "source_start"),
 )
+
 accounts = Table("accounts", metadata, *_keys("name"), *_required(Text, "role", "password_hash"))
 
-tokens = Table(  # Of browsers that have signed in, which expire, and of programs.
-    "tokens", metadata, *_keys("sha256"), *_required(Text, "account"), Column("expires", DateTime)
-)
+# A browser that has signed in has a token that expires, and a program has one that does not.
+tokens = Table("tokens", metadata, *_keys("sha256"), *_required(Text, "account"), Column("expires", DateTime))
 
+# What staff have decided for a whole camera: that its alerts are shelved, or that its tank is normal.
 camera_orders = Table(
     "camera_orders",
     metadata,
     *_keys("device", "camera"),
-    *(Column(name, DateTime) for name in ("shelved_until", "normal_accepted", "shelved")),
-    *(Column(name, Text) for name in ("normal_token", "ordered_by")),
+    *_optional(DateTime, "shelved_until", "normal_accepted", "shelved"),
+    *_optional(Text, "normal_token", "ordered_by"),
 )
 
 devices = Table(
     "devices",
     metadata,
     *_keys("device"),
-    *_required(BigInteger, "mark"),
-    *(Column(name, DateTime) for name in ("heard", "overdue", "revoked")),
+    *_required(BigInteger, "mark"),  # How many of its batches have been committed.
+    *_optional(DateTime, "heard", "overdue", "revoked"),
     Column("heartbeat", Text),  # The latest, as JSON.
 )
 
+# Updates for devices, which have a version, and requests for evidence, which have a clip.
 orders = Table(
     "orders",
     metadata,
@@ -192,7 +219,7 @@ orders = Table(
     *_required(Text, "kind", "body"),  # An update's slot, or the kind of evidence; and the order as it is sent.
     *_required(DateTime, "created"),
     Column("version", Integer),
-    *(Column(name, Text) for name in ("clip", "analysis", "sha256")),
+    *_optional(Text, "clip", "analysis", "sha256"),
     Column("size", BigInteger),
     *_required(BigInteger, "moved"),  # How many bytes of its file have crossed the link.
     *_required(Boolean, "offered"),
@@ -200,6 +227,7 @@ orders = Table(
     Index("orders_by_clip", "device", "clip"),
 )
 
+# The file of each order, in pieces.
 chunks = Table(
     "chunks",
     metadata,
@@ -265,7 +293,8 @@ clip_counts = Table(
     sqlite_with_rowid=False,
 )
 
-verdicts = Table(  # Which of one analysis's tracks each judgement is about.
+# Which of one analysis's tracks each judgement is about.
+verdicts = Table(
     "verdicts",
     metadata,
     *_keys("device", "clip", "analysis"),
@@ -281,6 +310,7 @@ verdicts = Table(  # Which of one analysis's tracks each judgement is about.
     *_required(Boolean, "applied"),  # The counts follow it. A fish has one such row at most.
     Index("verdicts_by_judgement", "judgement"),
 )
+
 events = Table(
     "events",
     metadata,
@@ -293,11 +323,12 @@ events = Table(
     sqlite_with_rowid=False,
 )
 
+# Sums over the windows of a tank or a dense school.
 clip_metrics = Table(
     "clip_metrics", metadata, *_keys("device", "clip", "analysis", "metric"), *_sums(), sqlite_with_rowid=False
 )
-"""Of the windows of a tank or a dense school."""
 
+# Where a tank's fish were, in each phase of feeding.
 clip_maps = Table(
     "clip_maps",
     metadata,
@@ -327,7 +358,8 @@ hourly_counts = Table(
     sqlite_with_rowid=False,
 )
 
-hourly_metrics = Table(  # Of the current clips.
+# Only the clips that count are summed here.
+hourly_metrics = Table(
     "hourly_metrics",
     metadata,
     *_keys("device", "camera"),
@@ -337,6 +369,7 @@ hourly_metrics = Table(  # Of the current clips.
     sqlite_with_rowid=False,
 )
 
+# When each hour was last summed, so that a reader can bring its own copy up to date.
 changed_hours = Table(
     "changed_hours",
     metadata,
@@ -356,7 +389,7 @@ alerts = Table(
     *_required(DateTime, "raised"),
     Column("cleared", DateTime),
     Column("metric", Text),
-    *(Column(name, Double) for name in ("value", "normal_low", "normal_high")),
+    *_optional(Double, "value", "normal_low", "normal_high"),
     *_required(Boolean, "time_in_doubt", "simulated"),
     Index("alerts_by_time", "raised"),
 )
@@ -372,7 +405,8 @@ outages = Table(
     Index("outages_by_start", "device", "camera", "start"),
 )
 
-thumbnails = Table(  # The pictures themselves are in `records`.
+# The pictures themselves are in `records`.
+thumbnails = Table(
     "thumbnails",
     metadata,
     *_keys("device", "id"),
@@ -387,7 +421,7 @@ losses = Table(
     *_keys("device", "id"),
     *_required(Text, "what", "ranges"),
     Column("epoch", Text),
-    *(Column(name, DateTime) for name in ("start", "end")),
+    *_optional(DateTime, "start", "end"),
 )
 
 skipped = Table(
@@ -398,5 +432,6 @@ skipped = Table(
     *_required(DateTime, "noticed"),
     *_required(Boolean, "partly", "mended", "simulated"),
 )
+
+# A report has the id of its order.
 reports = Table("reports", metadata, *_keys("device", "id"), *_required(Text, "state", "detail"))
-"""A report has the id of its order."""
