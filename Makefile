@@ -30,24 +30,24 @@ train-setup: .venv/train
 
 # `benchmark` and `models` need SHOALWATCH_DATA; see docs/development.md.
 benchmark: .venv/train build/peer/ready build/contrib/ready
-	$(BIN)/python benchmarks/accuracy.py
-	$(BIN)/python benchmarks/methods.py build/contrib
-	$(BIN)/python benchmarks/scale.py
-	$(BIN)/python benchmarks/tanks.py
-	$(BIN)/python benchmarks/farms.py
-	$(BIN)/python benchmarks/schools.py
-	$(BIN)/python benchmarks/shoals.py
-	$(BIN)/python benchmarks/stills.py
-	$(BIN)/python benchmarks/adapting.py
-	$(BIN)/python benchmarks/conditions.py "$(CONDITIONS)"
-	$(BIN)/python benchmarks/welfare.py
-	$(BIN)/python benchmarks/link.py
-	$(BIN)/python benchmarks/unattended.py
-	$(BIN)/python benchmarks/explorer.py
-	$(BIN)/python benchmarks/behaviour.py
-	$(BIN)/python benchmarks/everything.py
-	$(BIN)/python benchmarks/kernels.py
-	$(BIN)/python benchmarks/pipeline.py build/peer/bin/python "$(PEER)"
+	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.methods build/contrib
+	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.tanks
+	$(BIN)/python -m benchmarks.farms
+	$(BIN)/python -m benchmarks.schools
+	$(BIN)/python -m benchmarks.shoals
+	$(BIN)/python -m benchmarks.stills
+	$(BIN)/python -m benchmarks.adapting
+	$(BIN)/python -m benchmarks.conditions "$(CONDITIONS)"
+	$(BIN)/python -m benchmarks.welfare
+	$(BIN)/python -m benchmarks.link
+	$(BIN)/python -m benchmarks.unattended
+	$(BIN)/python -m benchmarks.explorer
+	$(BIN)/python -m benchmarks.behaviour
+	$(BIN)/python -m benchmarks.everything
+	$(BIN)/python -m benchmarks.kernels
+	$(BIN)/python -m benchmarks.pipeline build/peer/bin/python "$(PEER)"
 
 # The peer brings a second OpenCV, so it has an environment of its own.
 build/peer/ready:

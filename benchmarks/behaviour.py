@@ -1,59 +1,81 @@
-"""Behaviour models on SYNTHETIC grazing and on real fanning, with each choice of inputs, and their cost."""
+"""Behaviour models on SYNTHETIC grazing and on real fanning, with each choice of inputs, and their cost.
 
-import json
+Name `grazing` or `fanning` to run only that part.
+"""
+
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from common import cpu_s, data_folder, shoalwatch
-from grazing import film_set
+import torch
 
-VARIANTS = "flow", "flow,motion", "flow,appearance,motion"
+from benchmarks.common import cpu_s, data_folder
+from harness.grazing import film_set
+from harness.in_process import evaluation, run_command
+
+_ALL_INPUTS = "flow,appearance,motion"
+_CHOICES_OF_INPUTS = ("flow", "flow,motion", _ALL_INPUTS)
 
 
-def trial(train: Path, test: Path, bundle: Path, label: str, inputs: str, seed: int, *among: str) -> dict:
-    shoalwatch(
-        "train", "behaviour", train, "--behaviour", label, "--inputs", inputs, "--seed", seed, "--out", bundle, *among
-    )
-    report = json.loads(shoalwatch("evaluate", "behaviour", test, "--model", bundle, "--json", *among))
-    print(f"{label}, {inputs}, seed {seed}: always yes {report['f1_always_yes']:.2f}", end="")
+class Task(NamedTuple):
+    label: str
+    train: Path
+    test: Path
+    options: Sequence[str] = ()
+    """For both training and evaluation."""
+
+
+def trial(task: Task, inputs: str, seed: int, bundle: Path) -> None:
+    choices = ["--behaviour", task.label, "--inputs", inputs, "--seed", seed]
+    run_command("train", "behaviour", task.train, *choices, "--out", bundle, *task.options)
+    report = evaluation("behaviour", task.test, "--model", bundle, *task.options)
+    parts = [f"always yes {report['f1_always_yes']:.2f}"]
     for way in ("unfiltered", "filtered"):
-        print(f"; {way}", *(f"{name} {report[way][name]}" for name in ("f1", "events_found", "events_right")), end="")
-    print(f"; {sum(video['events'] for video in report['videos'].values())} events", flush=True)
-    return report
+        figures = [f"{name} {report[way][name]}" for name in ("f1", "events_found", "events_right")]
+        parts.append(" ".join([way, *figures]))
+    events = sum(video["events"] for video in report["videos"].values())
+    print(f"{task.label}, {inputs}, seed {seed}: {'; '.join(parts)}; {events} events", flush=True)
 
 
 def cost(video: Path, bundle: Path, folder: Path) -> None:
-    (config := folder / "with.toml").write_text(f'[[cameras]]\n[cameras.behaviour]\nmodel = "{bundle}"\n')
-    command, boxes = (
-        ("analyse", video, "--boxes", video.with_suffix(".csv"), "--out", folder / "out"),
-        video.with_suffix(".csv"),
-    )
-    added_s = cpu_s(lambda: shoalwatch(*command, "--config", config)) - cpu_s(lambda: shoalwatch(*command))
-    print(
-        f"{1000 * added_s / (len(boxes.read_text().splitlines()) - 1):.2f} ms for each fish and frame, with all inputs"
-    )
+    config = folder / "with.toml"
+    config.write_text(f'[[cameras]]\n[cameras.behaviour]\nmodel = "{bundle}"\n')
+    boxes = video.with_suffix(".csv")
+    command = ["analyse", video, "--boxes", boxes, "--out", folder / "out"]
+    with_model_s = cpu_s(lambda: run_command(*command, "--config", config))
+    without_s = cpu_s(lambda: run_command(*command))
+    box_count = len(boxes.read_text().splitlines()) - 1
+    print(f"{1000 * (with_model_s - without_s) / box_count:.2f} ms for each fish and frame, with all inputs")
 
 
 def grazing(data: Path, folder: Path) -> None:
-    train = film_set(data / "seagrass/train", folder / "train", 80, 8, seed=0)
-    test = film_set(data / "seagrass/val", folder / "test", 20, 20, seed=100)
-    for inputs in VARIANTS:
-        trial(train, test, folder / f"grazing {inputs}", "grazing", inputs, 0)
-    cost(test / "synthetic-0.mp4", folder / f"grazing {VARIANTS[-1]}", folder)
+    task = Task(
+        label="grazing",
+        train=film_set(data / "seagrass/train", folder / "train", count=80, seconds=8, seed=0),
+        test=film_set(data / "seagrass/val", folder / "test", count=20, seconds=20, seed=100),
+    )
+    for inputs in _CHOICES_OF_INPUTS:
+        trial(task, inputs, seed=0, bundle=folder / f"grazing {inputs}")
+    cost(task.test / "synthetic-0.mp4", folder / f"grazing {_ALL_INPUTS}", folder)
 
 
 def fanning(data: Path, folder: Path) -> None:
-    nests = [data / f"behaviour/nest-{number}.mp4" for number in (1, 3)]
-    for inputs in (*VARIANTS, "motion"):
+    nests = data / "behaviour"
+    task = Task(label="FAN", train=nests / "nest-1.mp4", test=nests / "nest-3.mp4", options=["--among", "[A-Z_]+"])
+    for inputs in (*_CHOICES_OF_INPUTS, "motion"):
         for seed in range(3):
-            trial(*nests, folder / f"fanning {inputs} {seed}", "FAN", inputs, seed, "--among", "[A-Z_]+")
+            trial(task, inputs, seed, bundle=folder / f"fanning {inputs} {seed}")
+
+
+def main() -> None:
+    parts = {"grazing": grazing, "fanning": fanning}
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in sys.argv[1:] or parts:
+            parts[name](data_folder(), Path(scratch))
 
 
 if __name__ == "__main__":
-    import torch
-
-    torch.set_num_threads(1)
-    with tempfile.TemporaryDirectory() as scratch:
-        for part in sys.argv[1:] or ["grazing", "fanning"]:
-            {"grazing": grazing, "fanning": fanning}[part](data_folder(), Path(scratch))
+    main()

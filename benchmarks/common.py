@@ -1,28 +1,17 @@
-"""What the benchmarks share."""
+"""What the benchmarks share: the footage, the clock and their tables."""
 
-import contextlib
-import io
 import os
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
-
 
 def data_folder() -> Path:
-    return Path(os.environ.get("SHOALWATCH_DATA") or sys.exit("set SHOALWATCH_DATA to the folder of real footage"))
-
-
-def shoalwatch(*arguments: object) -> str:
-    """Run a command in this process, and give what it printed."""
-    from shoalwatch.main import build_app
-
-    with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.redirect_stderr(io.StringIO()) as errors:
-        if build_app(str(arguments[0]))(list(map(str, arguments)), standalone_mode=False):
-            raise SystemExit(errors.getvalue())
-    return out.getvalue()
+    folder = os.environ.get("SHOALWATCH_DATA")
+    if not folder:
+        sys.exit("set SHOALWATCH_DATA to the folder of real footage")
+    return Path(folder)
 
 
 def cpu_s(work: Callable[[], object], repeats: int = 3) -> float:
@@ -35,13 +24,13 @@ def cpu_s(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
-def enlarge(video: Path, out: Path, size: tuple[int, int] = (1920, 1080)) -> None:
-    import cv2
+def print_header(*columns: str) -> None:
+    """Begin a Markdown table."""
+    print_row(*columns)
+    print("|" + "---|" * len(columns))
 
-    from shoalwatch_agent.video.files import VideoFile
-    from shoalwatch_agent.video.writer import VideoWriter
 
-    source = VideoFile(video)
-    with contextlib.closing(VideoWriter(out, source.rate, quality=18)) as writer:
-        for time_s, frame, _ in source.decoded():
-            writer.write(cv2.resize(frame.to_ndarray(format="bgr24"), size, interpolation=cv2.INTER_CUBIC), time_s)
+def print_row(*cells: object) -> None:
+    """A float is given to two decimal places."""
+    texts = [f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells]
+    print(f"| {' | '.join(texts)} |", flush=True)

@@ -1,6 +1,6 @@
 """Counts on real footage that has been filmed again under simulated nuisances, beside the counts without them.
 
-    conditions.py SCRIPT [CONDITION...]
+    python -m benchmarks.conditions SCRIPT [CONDITION...]
 
 `SCRIPT VIDEO CONDITION OUT.mp4 --width PIXELS` films one video again. Its videos are kept in build/conditions.
 """
@@ -9,8 +9,11 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
-from common import data_folder
+from benchmarks.common import data_folder, print_header, print_row
+from shoalwatch_agent.pipeline import Pipeline
+from shoalwatch_agent.settings import CameraSettings, Site
 
 FILMED = Path(__file__).parent.parent / "build" / "conditions"
 ANY_WATER = ("clean", "sway", "handled", "infrared", "flicker", "bubbles", "ripples")
@@ -18,6 +21,14 @@ ZEBRAFISH = dict.fromkeys((*ANY_WATER, "shadows"), 8) | {"crowd-4": 32, "crowd-1
 """How many fish there are under each condition."""
 
 WIDTH = 580  # The tank profile's working size for the zebrafish. A narrower video keeps its own.
+
+
+class Counts(NamedTuple):
+    mean_count: float
+    """NaN if nothing was observed."""
+    max_n: int
+    view_s: Counter[str]
+    """The seconds of each state of the view."""
 
 
 def filmed(script: Path, video: Path, condition: str) -> Path:
@@ -30,16 +41,12 @@ def filmed(script: Path, video: Path, condition: str) -> Path:
     return out
 
 
-def counted(video: Path, profile: str) -> tuple[float, int, Counter[str]]:
-    """MeanCount, which is NaN if nothing was observed; MaxN; and the seconds of each state of the view."""
-    from shoalwatch_agent.pipeline import Pipeline
-    from shoalwatch_agent.settings import CameraSettings, Site
-
+def counted(video: Path, profile: str) -> Counts:
     camera = CameraSettings.model_validate({"profile": profile, "species": {"enabled": False}})
     (clip,) = Pipeline(camera, Site()).clips(video)
     if not clip.all_fish:
-        return float("nan"), 0, Counter(clip.view_s)
-    return clip.all_fish.mean_count, clip.all_fish.max_n, Counter(clip.view_s)
+        return Counts(float("nan"), 0, Counter(clip.view_s))
+    return Counts(clip.all_fish.mean_count, clip.all_fish.max_n, Counter(clip.view_s))
 
 
 def states(view_s: Counter[str]) -> str:
@@ -47,38 +54,47 @@ def states(view_s: Counter[str]) -> str:
 
 
 def zebrafish(script: Path, conditions: list[str]) -> None:
-    print("| `tank/zebrafish-8.avi` | Fish | MeanCount | MaxN | View |")
-    print("|---|---|---|---|---|")
+    print_header("`tank/zebrafish-8.avi`", "Fish", "MeanCount", "MaxN", "View")
     for condition in conditions:
-        mean, most, view_s = counted(filmed(script, data_folder() / "tank/zebrafish-8.avi", condition), "tank")
-        print(f"| {condition} | {ZEBRAFISH[condition]} | {mean:.2f} | {most} | {states(view_s)} |", flush=True)
+        counts = counted(filmed(script, data_folder() / "tank/zebrafish-8.avi", condition), "tank")
+        print_row(condition, ZEBRAFISH[condition], counts.mean_count, counts.max_n, states(counts.view_s))
 
 
 def coast(script: Path, conditions: list[str]) -> None:
     videos = sorted((data_folder() / "coast/val").glob("*.mp4"))
     empty = [video for video in videos if not video.with_suffix(".txt").read_text().strip()]
     with_fish = [video for video in videos if video not in empty]
-    print("\n| `coast/val` | Empty clips that stay empty | Their MaxN | Summed MeanCount | Share of clean | View |")
-    print("|---|---|---|---|---|---|")
+    print()
+    print_header(
+        "`coast/val`", "Empty clips that stay empty", "Their MaxN", "Summed MeanCount", "Share of clean", "View"
+    )
     totals = {}
     for condition in dict.fromkeys(["clean", *conditions]):
         counts = {video: counted(filmed(script, video, condition), "reef") for video in videos}
-        false_fish = [counts[video][1] for video in empty]
-        totals[condition] = sum(counts[video][0] for video in with_fish)
-        view_s = sum((view_s for _, _, view_s in counts.values()), Counter[str]())
-        emptiness = f"{false_fish.count(0)} of {len(empty)} | {max(false_fish)}"
-        share = totals[condition] / totals["clean"]
-        print(f"| {condition} | {emptiness} | {totals[condition]:.2f} | {share:.0%} | {states(view_s)} |", flush=True)
+        false_fish = [counts[video].max_n for video in empty]
+        totals[condition] = sum(counts[video].mean_count for video in with_fish)
+        view_s = sum((counts[video].view_s for video in videos), Counter[str]())
+        print_row(
+            condition,
+            f"{false_fish.count(0)} of {len(empty)}",
+            max(false_fish),
+            totals[condition],
+            f"{totals[condition] / totals['clean']:.0%}",
+            states(view_s),
+        )
 
 
-def main(script: Path, conditions: list[str]) -> None:
-    if unknown := set(conditions) - set(ZEBRAFISH):
+def main() -> None:
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    script = Path(sys.argv[1])
+    conditions = sys.argv[2:] or list(ZEBRAFISH)
+    unknown = set(conditions) - set(ZEBRAFISH)
+    if unknown:
         sys.exit(f"{', '.join(sorted(unknown))}: the conditions are {', '.join(ZEBRAFISH)}")
     zebrafish(script, conditions)
     coast(script, [condition for condition in conditions if condition in ANY_WATER])
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    main(Path(sys.argv[1]), sys.argv[2:] or list(ZEBRAFISH))
+    main()

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grazing import film_set
+from harness.grazing import film_set
 from harness.support import deliver, exported_text, film, frames_of, needs_training, shoalwatch, table
 from shoalwatch_agent.behaviour.encoding import Glimpses, encode
 from shoalwatch_agent.behaviour.filtering import filtered, runs

@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-import farms
-import tanks
+from harness import tanks
 from harness.support import AT_NOON, analysed, frames_of
 from shoalwatch.demo.tank import SETTINGS, Tank
 from shoalwatch_agent.detection.scenery import Scenery
@@ -50,7 +49,7 @@ def test_activity_tells_feeding_from_normal(data):
 
 @pytest.mark.parametrize(("name", "most_error"), [("catfish-1.mp4", 0.8), ("catfish-2.mp4", 0.3)])
 def test_catfish_are_counted_whether_they_swim_or_rest(data, name, most_error):
-    assert tanks.Analysed(data / "farm" / name).count_error(farms.CATFISH[name], 0) < most_error
+    assert tanks.Analysed(data / "farm" / name).count_error(tanks.CATFISH[name], 0) < most_error
 
 
 def test_the_round_tank_has_a_believable_lower_bound(data):

@@ -6,7 +6,7 @@ from datetime import UTC, timedelta
 import numpy as np
 import pytest
 
-import welfare
+from harness import welfare
 from harness.support import NOON, ROOT
 from shoalwatch_agent.alerts.camera_alerts import CameraAlerts
 from shoalwatch_agent.alerts.saved import SavedCamera
@@ -245,7 +245,7 @@ def test_a_normal_learned_by_the_first_release_goes_on_with_its_open_alert():
 
 
 def test_ten_simulated_weeks_are_quiet_and_faults_are_caught():
-    figures = welfare.run(10, steps_a_day=1)
+    figures = welfare.simulate(10, steps_a_day=1)
     assert figures["false alerts a tank-month"] <= 1
     assert figures["share caught in 5 minutes"] >= 0.95
     assert figures["days to catch the slowest"] < 3
