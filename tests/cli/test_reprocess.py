@@ -66,7 +66,8 @@ def test_a_killed_worker_a_killed_run_and_a_bad_file_leave_the_records_of_one_wo
     jobs = table(exported_text(postgresql, "jobs"))
     assert sorted((job["state"], bool(job["reason"])) for job in jobs) == [("done", False)] * 12 + [("failed", True)]
     assert records(postgresql) == records(sqlite)
-    assert len(records(sqlite)) == 12 + 2
+    kinds = dict(query(sqlite, "SELECT kind, count(*) FROM records GROUP BY kind"))
+    assert kinds == {"deployment": 1, "analysis": 1, "clip": 12, "paths": 12}
 
 
 def test_a_second_opinion_through_a_scheduler_lands_beside_the_devices_own(archive, spawn, tmp_path):
