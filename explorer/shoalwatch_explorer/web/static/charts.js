@@ -1,117 +1,199 @@
 // Plotly, loaded only by pages that draw. Times arrive as the site's own, without a zone, and are drawn as they are.
 
-export const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];
-const DASHES = ["solid", "dash", "dot", "dashdot"];
-const AXIS = { gridcolor: "#e7ecef", zeroline: false, automargin: true, fixedrange: true };
-let loading;
+/** @import { Dash, Layout, LayoutAxis, PlotData } from "plotly.js" */
 
-/** Plotly reads a few HTML tags in labels. */
-export const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+import { BLUE, GREEN, INK, ORANGE, PALE_GREY, PINK, SKY, VERMILION } from "./colours.js";
+import { h } from "./dom.js";
+import { Problem } from "./parts/problems.js";
 
-export const line = (name, x, y, index = 0) => ({
-  name: plain(name),
-  x,
-  y,
-  connectgaps: false,
-  mode: x.length > 400 ? "lines" : "lines+markers",
-  marker: { size: 5 },
-  line: {
-    color: COLOURS[index % COLOURS.length],
-    dash: DASHES[index % DASHES.length],
-    width: x.length > 400 ? 1.2 : 2,
-  },
-});
+/** @typedef {Partial<PlotData>} Trace */
+/** @typedef {Partial<LayoutAxis>} Axis */
+/** @typedef {(string | number)[]} Steps */
+/** @typedef {(number | null)[]} Figures */
 
-/** Draws the points of a line that are lower bounds as arrowheads. */
-export const withLowerBounds = (trace, isLower) =>
-  isLower.some(Boolean)
-    ? {
-        ...trace,
-        mode: "lines+markers",
-        text: isLower.map((lower) => (lower ? "≥ " : "")),
-        marker: {
-          symbol: isLower.map((lower) => (lower ? "triangle-up" : "circle")),
-          size: isLower.map((lower) => (lower ? 11 : 5)),
-        },
-      }
-    : { ...trace, text: "" };
+const LINE_COLOURS = [BLUE, VERMILION, GREEN, PINK, ORANGE, SKY, "black"];
+/** @type {Dash[]} */
+const LINE_DASHES = ["solid", "dash", "dot", "dashdot"];
+// With more points than this, markers would run together.
+const MOST_MARKERS = 400;
+const MARKER_SIZE = 5;
+const ARROWHEAD_SIZE = 11;
+const TRANSLUCENT_SKY = `${SKY}44`;
 
-/** Rings the points of a curve that rest on clips whose time is in doubt. */
-export const doubtRings = ({ x, value, in_doubt: inDoubt }) => ({
-  name: "Time in doubt",
-  x,
-  y: value.map((figure, at) => (inDoubt[at] ? figure : null)),
-  mode: "markers",
-  hoverinfo: "skip",
-  marker: { symbol: "circle-open", size: 14, color: "#b84a00", line: { width: 2 } },
-});
+/** @type {Promise<void> | undefined} */
+let plotlyLoaded;
 
-/** One shape for each run of [low, high] pairs, so that a gap stays open. */
-export function band(name, x, limits) {
-  const outline = [];
-  for (let start = 0, end = 0; end <= x.length; end++) {
-    if (limits[end]) continue;
-    const run = x.slice(start, end).map((_, offset) => start + offset);
-    outline.push(...run.map((at) => [x[at], limits[at][0]]), ...run.reverse().map((at) => [x[at], limits[at][1]]), [
-      null,
-      null,
-    ]);
-    start = end + 1;
-  }
-  const [across, down] = [0, 1].map((side) => outline.map((point) => point[side]));
-  return { name, x: across, y: down, mode: "none", fill: "toself", fillcolor: "#56b4e944", hoverinfo: "skip" };
-}
-
-export async function draw(element, traces, layout) {
-  await (loading ??= new Promise((onload, onerror) =>
-    document.head.append(Object.assign(document.createElement("script"), { src: "/plotly.js", onload, onerror })),
-  ));
-  const axes = Object.fromEntries(
-    Object.entries(layout)
-      .filter(([name]) => name.includes("axis"))
-      .map(([name, axis]) => [
-        name,
-        { ...AXIS, ...axis, title: { text: plain(axis.title ?? ""), standoff: 8, font: { size: 12 } } },
-      ]),
-  );
+/**
+ * @param {HTMLElement} element
+ * @param {Trace[]} traces
+ * @param {Partial<Layout>} layout
+ */
+export async function drawChart(element, traces, layout) {
+  plotlyLoaded ??= loadPlotly();
+  await plotlyLoaded;
+  /** @type {Partial<Layout>} */
   const common = {
     margin: { l: 10, r: 10, t: 10, b: 10 },
-    font: { family: "system-ui, sans-serif", color: "#14262f" },
+    font: { family: "system-ui, sans-serif", color: INK },
     hovermode: "x",
     showlegend: true,
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
+    legend: { orientation: "h", x: 0, yref: "container", y: 1, yanchor: "top", traceorder: "normal" },
   };
-  return Plotly.react(element, traces, { ...common, ...layout, ...axes }, { responsive: true, displayModeBar: false });
+  return globalThis.Plotly.react(
+    element,
+    traces,
+    { ...common, ...layout },
+    { responsive: true, displayModeBar: false },
+  );
 }
 
-export const METRICS = {
-  speed_bl_s: "Speed (body lengths/s)",
-  fish: "Fish in view",
-  activity: "Activity (grey levels)",
-  rel_home_range: "Home range (share of the tank)",
-  rel_core_area: "Core area (share of the tank)",
-  core_ratio: "Core area over home range",
-  groups: "Groups in the core area",
-  polarisation: "Polarisation (0 to 1)",
-  nearest_neighbour_bl: "Nearest neighbour (body lengths)",
-  inlet_share: "Share near the inlet",
-  wall_share: "Share near the wall",
-  surface_share: "Share near the surface",
-  height: "Height (0 to 1)",
-  motionless: "Motionless fish",
-  centre_x: "Centre, across",
-  centre_y: "Centre, down",
-  adca: "ADCA",
-  cac: "CAC",
-  circularity: "Circularity",
-  length_cm: "Length (cm)",
-  speed_cm_s: "Speed (cm/s)",
-  home_range_cm2: "Home range (cm²)",
-  core_area_cm2: "Core area (cm²)",
-  fish_at_least: "Fish in view, at least (dense school)",
-  flow_widths_s: "School's flow (picture widths/s)",
-  alignment: "School's alignment (0 to 1)",
-  school_cover: "School's cover (share of the picture)",
-  school_height: "School's height (0 to 1)",
-  school_across: "School's centre, across",
-};
+/** @returns {Promise<void>} */
+function loadPlotly() {
+  return new Promise((resolve, reject) => {
+    function giveUp() {
+      plotlyLoaded = undefined;
+      reject(new Problem("The script that draws charts did not load."));
+    }
+
+    document.head.append(h("script", { src: "/plotly.js", onload: resolve, onerror: giveUp }));
+  });
+}
+
+/**
+ * Plotly reads a few HTML tags in labels, links among them.
+ * @param {string} text
+ */
+function escaped(text) {
+  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+}
+
+/**
+ * @param {string} title
+ * @param {Axis} [settings]
+ * @returns {Axis}
+ */
+export function axis(title, settings = {}) {
+  return {
+    title: { text: escaped(title), standoff: 8, font: { size: 12 } },
+    gridcolor: PALE_GREY,
+    zeroline: false,
+    automargin: true,
+    fixedrange: true,
+    ...settings,
+  };
+}
+
+/**
+ * The layout of a measure above the effort that it rests on, which `effortBars` draws.
+ * @param {object} options
+ * @param {string} options.measure
+ * @param {string} options.effort
+ * @param {Axis} options.steps
+ * @returns {Partial<Layout>}
+ */
+export function aboveEffort({ measure, effort, steps }) {
+  return {
+    barmode: "stack",
+    xaxis: axis("", { ...steps, anchor: "y2" }),
+    yaxis: axis(measure, { domain: [0.29, 1], rangemode: "tozero" }),
+    yaxis2: axis(effort, { domain: [0, 0.22] }),
+  };
+}
+
+/**
+ * @param {string} name
+ * @param {Steps} x
+ * @param {Figures} y
+ * @param {string} colour
+ * @returns {Trace}
+ */
+export function effortBars(name, x, y, colour) {
+  return { name, x, y, type: "bar", yaxis: "y2", marker: { color: colour } };
+}
+
+/**
+ * @param {string} name
+ * @param {Steps} x
+ * @param {Figures} y A null leaves a gap.
+ * @param {number} [place] Among the chart's lines. Each has its own colour and dashes.
+ * @returns {Trace}
+ */
+export function line(name, x, y, place = 0) {
+  const isDense = x.length > MOST_MARKERS;
+  return {
+    name: escaped(name),
+    x,
+    y,
+    connectgaps: false,
+    mode: isDense ? "lines" : "lines+markers",
+    marker: { size: MARKER_SIZE },
+    line: {
+      color: LINE_COLOURS[place % LINE_COLOURS.length],
+      dash: LINE_DASHES[place % LINE_DASHES.length],
+      width: isDense ? 1.2 : 2,
+    },
+  };
+}
+
+/**
+ * Draws the points of a line that are lower bounds as arrowheads, and gives them the text "≥".
+ * @param {Trace} trace
+ * @param {boolean[]} areLowerBounds
+ * @returns {Trace}
+ */
+export function withLowerBounds(trace, areLowerBounds) {
+  if (!areLowerBounds.includes(true)) {
+    return { ...trace, text: "" };
+  }
+  return {
+    ...trace,
+    mode: "lines+markers",
+    text: areLowerBounds.map((isLower) => (isLower ? "≥ " : "")),
+    marker: {
+      symbol: areLowerBounds.map((isLower) => (isLower ? "triangle-up" : "circle")),
+      size: areLowerBounds.map((isLower) => (isLower ? ARROWHEAD_SIZE : MARKER_SIZE)),
+    },
+  };
+}
+
+/**
+ * A shaded band. Each unbroken run of limits is a shape of its own, so that a gap stays open.
+ * @param {string} name
+ * @param {string[]} times
+ * @param {([low: number, high: number] | null)[]} limits
+ * @returns {Trace}
+ */
+export function band(name, times, limits) {
+  const outline = unbrokenRuns(times, limits).flatMap((run) => {
+    const lowerEdge = run.map(({ time, low }) => ({ x: time, y: low }));
+    const upperEdge = run.map(({ time, high }) => ({ x: time, y: high }));
+    return [...lowerEdge, ...upperEdge.reverse(), { x: null, y: null }];
+  });
+  return {
+    name,
+    x: outline.map((point) => point.x),
+    y: outline.map((point) => point.y),
+    mode: "none",
+    fill: "toself",
+    fillcolor: TRANSLUCENT_SKY,
+    hoverinfo: "skip",
+  };
+}
+
+/**
+ * @param {string[]} times
+ * @param {([low: number, high: number] | null)[]} limits
+ */
+function unbrokenRuns(times, limits) {
+  /** @type {{ time: string, low: number, high: number }[][]} */
+  const runs = [[]];
+  for (const [index, pair] of limits.entries()) {
+    if (pair) {
+      const [low, high] = pair;
+      runs[runs.length - 1].push({ time: times[index], low, high });
+    } else {
+      runs.push([]);
+    }
+  }
+  return runs;
+}

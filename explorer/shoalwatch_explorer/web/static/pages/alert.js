@@ -1,145 +1,140 @@
-import { api, clipLink, every, isStaff, nameField } from "../api.js";
-import { METRICS, band, draw, line } from "../charts.js";
-import { facts, field, form, h, sentence, show, table, tag } from "../dom.js";
-import { answer, isUnanswered, placeOf, tags } from "./alerts.js";
+// One alert, with its evidence, its answers and its notifications.
 
-const SHELVES = { 1: "Shelve 1 h", 8: "Shelve 8 h", 24: "Shelve 1 day" };
+/** @import { AlertDetail, Note, Notice } from "../api/alerts.js" */
 
-function plot(element, { series, span, metric, normal_low: low, normal_high: high, timezone }) {
-  const ends = [series.x[0], series.x.at(-1)],
-    name = METRICS[metric] ?? metric;
-  const normal =
-    low != null && high != null
-      ? [
-          band("Normal", ends, [
-            [low, high],
-            [low, high],
-          ]),
-        ]
-      : [];
-  const began = {
-    type: "line",
-    x0: span[0],
-    x1: span[0],
-    yref: "paper",
-    y0: 0,
-    y1: 1,
-    line: { dash: "dot", color: "#b84a00" },
-    name: "Raised",
-    showlegend: true,
-  };
-  draw(element, [...normal, line("Measured", series.x, series.value)], {
-    xaxis: { title: timezone ?? "UTC" },
-    yaxis: { title: name, rangemode: "tozero" },
-    shapes: [began],
+import { answerAlert, fetchAlert } from "../api/alerts.js";
+import { h, show } from "../dom.js";
+import { card, facts, note, table, tag } from "../parts/blocks.js";
+import { field } from "../parts/controls.js";
+import { saveButton, saveForm } from "../parts/saving.js";
+import { isStaff, nameField, typedName } from "../session.js";
+import { poll } from "../updates.js";
+import { showEvidence } from "./alerts/evidence.js";
+import { acknowledgeButton, alertState, alertTags, alertTitle, alertTone, canBeAnswered } from "./alerts/summary.js";
+
+const POLL_EVERY_S = 5;
+const LONGEST_COMMENT = 1000;
+const SHELVES = [
+  { label: "Shelve 1 h", hours: 1 },
+  { label: "Shelve 8 h", hours: 8 },
+  { label: "Shelve 1 day", hours: 24 },
+];
+
+/** @param {HTMLElement} page */
+export default function showAlert(page) {
+  const reference = location.pathname.replace("/alerts/", "");
+  const heading = h("div");
+  const evidence = h(".split");
+  const chart = h(".chart.low");
+  const answers = h(".stack.tight");
+  const notifications = h("div");
+  let drawnLook = "";
+
+  /** @param {AlertDetail} alert */
+  async function draw(alert) {
+    // These two change with the clock alone. A redraw would lose any text that is selected.
+    const look = JSON.stringify({ ...alert, age_s: null, span: null });
+    if (look === drawnLook) {
+      return;
+    }
+    show(heading, headingCard(alert, refresh));
+    show(answers, alert.notes.length > 0 ? alert.notes.map(answerLine) : note("Nobody has answered yet."));
+    show(notifications, noticeTable(alert.notices));
+    await showEvidence(evidence, chart, alert);
+    drawnLook = look;
+  }
+
+  const refresh = poll({ everySeconds: POLL_EVERY_S, load: () => fetchAlert(reference), draw });
+  // The form is above the answers, so that a new one does not push its button away.
+  const form = isStaff() && commentForm(reference, refresh);
+  show(page, heading, evidence, card("Answers", form, answers), card("Notifications", notifications));
+}
+
+/**
+ * @param {AlertDetail} alert
+ * @param {() => Promise<unknown>} refresh
+ */
+function headingCard(alert, refresh) {
+  return h(
+    `.card.alert.stack.${alertTone(alert)}`,
+    h(".row", h("h1", alertTitle(alert)), alertTags(alert)),
+    h("p", alert.message),
+    facts({
+      Raised: alert.time_in_doubt ? `${alert.raised} (clock in doubt)` : alert.raised,
+      Cleared: alert.cleared,
+      Reference: alert.reference,
+    }),
+    canBeAnswered(alert) && h(".row", acknowledgeButton(alert, refresh), shelfButtons(alert, refresh)),
+    alertState(alert),
+  );
+}
+
+/**
+ * @param {AlertDetail} alert
+ * @param {() => Promise<unknown>} refresh
+ */
+function shelfButtons(alert, refresh) {
+  /** @param {number} hours */
+  async function shelve(hours) {
+    await answerAlert(alert.reference, { action: "shelve", hours }, typedName());
+    await refresh();
+  }
+
+  const isShelved = alert.state === "shelved";
+  const starts = SHELVES.map(({ label, hours }) => {
+    return saveButton({
+      label,
+      aim: `shelve the alert for ${hours} h`,
+      disabled: isShelved,
+      save: () => shelve(hours),
+    });
+  });
+  const end = saveButton({ label: "End the shelf", aim: "end the shelf", disabled: !isShelved, save: () => shelve(0) });
+  return [starts, end];
+}
+
+/**
+ * @param {string} reference
+ * @param {() => Promise<unknown>} refresh
+ */
+function commentForm(reference, refresh) {
+  const comment = h("input", { required: true, maxlength: LONGEST_COMMENT });
+  return saveForm({
+    label: "Add comment",
+    aim: "add the comment",
+    async save() {
+      const text = comment.value;
+      await answerAlert(reference, { action: "comment", text }, typedName());
+      // Whatever was typed during the wait stays.
+      comment.value = comment.value.replace(text, "");
+      await refresh();
+    },
+    layOut: (button) => h(".row.ends", h(".grow.roomy", field("Comment", comment)), nameField(), button),
   });
 }
 
-function deliveries(notices) {
-  const outcome = ({ sent, failures }) =>
-    sent ?? (failures ? tag(`not delivered, after ${failures} tries`, "bad") : "on its way");
-  return notices.length
-    ? table(
-        ["Notice", "To", "Sent"],
-        notices.map((notice) => [notice.title, notice.target, outcome(notice)]),
-      )
-    : h("p.soft", "The collector has told nobody of this alert.");
+/** @param {Note} answer */
+function answerLine({ by, action, text, at }) {
+  const said = action === "commented" ? `${action}: ${text}` : `${action} ${text}`;
+  return h("p", h("strong", by), ` ${said} `, h("span.soft", at));
 }
 
-export default (page, reference) => {
-  const [head, evidence, history, chart] = [h(".stack"), h(".split"), h(".stack.tight"), h(".chart.low")];
-  const send = (given) => answer({ reference }, given).then(refresh);
-  const told = h("div");
-  let drawn;
-  async function refresh() {
-    const alert = await api(`/alerts/${reference}`),
-      hasSeries = alert.series?.x.length > 0;
-    if (drawn === (drawn = JSON.stringify({ ...alert, age_s: 0, span: 0 }))) return;
-    const shelve = (hours, name) =>
-      h("button", { "data-key": name, onclick: () => send({ action: "shelve", hours: +hours }) }, name);
-    show(
-      head,
-      h(
-        `.card.alert.stack.${alert.cleared ? "over" : alert.severity}`,
-        h("h1", `${sentence(alert.type)} at ${placeOf(alert)}`),
-        tags(alert),
-        h("p", alert.message),
-        facts([
-          ["Raised", alert.raised + (alert.time_in_doubt ? " (clock in doubt)" : "")],
-          ["Cleared", alert.cleared],
-          ["Reference", reference],
-        ]),
-        isStaff() &&
-          !alert.cleared &&
-          h(
-            ".row",
-            isUnanswered(alert) &&
-              h("button.main", { "data-key": "ack", onclick: () => send({ action: "acknowledge" }) }, "Acknowledge"),
-            alert.state === "shelved"
-              ? shelve(0, "End the shelf")
-              : Object.entries(SHELVES).map((pair) => shelve(...pair)),
-          ),
-      ),
-    );
-    show(
-      evidence,
-      (alert.snapshot || alert.clip) &&
-        h(
-          ".card.stack.tight",
-          h("h2", "When it was raised"),
-          alert.snapshot &&
-            h(
-              ".picture.fixed",
-              h("img", { src: `data:image/jpeg;base64,${alert.snapshot}`, alt: "The camera's view" }),
-            ),
-          alert.clip &&
-            h("a", { href: clipLink({ device: alert.device, ...alert.clip }) }, "See the clip and its video"),
-        ),
-      alert.series &&
-        h(
-          ".card.stack.tight",
-          h("h2", "Against its normal range"),
-          hasSeries ? chart : h("p.soft", "The measurements come with the clip, when it ends."),
-        ),
-    );
-    if (hasSeries) plot(chart, alert);
-    show(told, deliveries(alert.notices));
-    show(
-      history,
-      alert.notes.length
-        ? alert.notes.map((note) =>
-            h(
-              "p",
-              h("strong", note.by),
-              ` ${note.action}${note.action === "commented" ? ":" : ""} ${note.text} `,
-              h("span.soft", note.at),
-            ),
-          )
-        : h("p.soft", "Nobody has answered yet."),
-    );
+/** @param {Notice[]} notices */
+function noticeTable(notices) {
+  if (notices.length === 0) {
+    return note("The collector has told nobody of this alert.");
   }
-  show(
-    page,
-    head,
-    evidence,
-    h(
-      ".card.stack",
-      h("h2", "Answers"),
-      history,
-      isStaff() &&
-        form(
-          ".row.ends",
-          ({ text }, element) => send({ action: "comment", text }).then(() => (element.text.value = "")),
-          h(
-            ".grow",
-            { style: "flex-basis:240px" },
-            field("Comment", h("input", { name: "text", required: true, maxlength: 1000 })),
-          ),
-          nameField(),
-          h("button", "Add comment"),
-        ),
-    ),
-    h(".card.stack", h("h2", "Notifications"), told),
-  );
-  return every(5, refresh);
-};
+  const rows = notices.map((notice) => [notice.title, notice.target, outcome(notice)]);
+  return table(["Notice", "To", "Sent"], rows);
+}
+
+/** @param {Notice} notice */
+function outcome({ sent, failures }) {
+  if (sent) {
+    return sent;
+  }
+  if (failures === 0) {
+    return "on its way";
+  }
+  return tag(`not delivered, after ${failures} ${failures === 1 ? "try" : "tries"}`, "bad");
+}

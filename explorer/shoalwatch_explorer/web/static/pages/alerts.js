@@ -1,66 +1,70 @@
-import { api, every, isStaff, nameField, typedName } from "../api.js";
-import { ago, empty, h, sentence, show, simulatedTag, tag } from "../dom.js";
+// Alerts: those that are open, and those that cleared lately.
 
-export const placeOf = (alert) => `${alert.site ?? alert.device}, ${alert.camera ?? alert.device}`;
-export const answer = (alert, given) => api(`/alerts/${alert.reference}`, { ...given, by: typedName() });
-export const isUnanswered = (alert) => isStaff() && !alert.acknowledged && !alert.cleared;
+/** @import { Alert, Board } from "../api/alerts.js" */
 
-export function tags(alert) {
-  const state = {
-    acknowledged: `acknowledged by ${alert.acknowledged_by}`,
-    shelved: `shelved until ${alert.shelved_until}`,
-  };
-  return h(
-    ".row",
-    !alert.cleared && tag(alert.severity, alert.severity === "critical" ? "bad" : "warn"),
-    h("span", { "data-state": alert.state }, state[alert.state] ?? alert.state),
-    simulatedTag(alert.simulated),
-    alert.undelivered > 0 &&
-      tag(`not delivered to ${alert.undelivered} target${alert.undelivered > 1 ? "s" : ""}`, "bad"),
-  );
+import { fetchBoard } from "../api/alerts.js";
+import { h, show } from "../dom.js";
+import { emptyCard, note } from "../parts/blocks.js";
+import { nameField } from "../session.js";
+import { poll } from "../updates.js";
+import { ago } from "../words.js";
+import { SteadyOrder } from "./alerts/steady-order.js";
+import { acknowledgeButton, alertState, alertTags, alertTitle, alertTone, canBeAnswered } from "./alerts/summary.js";
+
+const POLL_EVERY_S = 3;
+
+/** @param {HTMLElement} page */
+export default function showAlerts(page) {
+  const list = h(".stack");
+  const order = new SteadyOrder(list);
+  let drawnLook = "";
+
+  /** @param {Board} latest */
+  function draw(latest) {
+    const board = order.arrange(latest);
+    // A redraw would lose any text that is selected.
+    if (lookOf(board) !== drawnLook) {
+      drawnLook = lookOf(board);
+      show(list, boardCards(board, refresh));
+    }
+  }
+
+  show(page, h(".row.ends", h("h1.grow", "Alerts"), nameField()), list);
+  const refresh = poll({ everySeconds: POLL_EVERY_S, load: fetchBoard, draw });
 }
 
-export default (page) => {
-  const list = h(".stack");
-  const card = (alert) =>
-    h(
-      `article.card.alert.row.${alert.cleared ? "over" : alert.severity}`,
-      h(
-        ".stack.tight.grow",
-        { style: "flex-basis:260px" },
-        h(
-          "h2",
-          h(
-            "a",
-            { href: `/alerts/${alert.reference}`, "data-key": alert.reference },
-            `${sentence(alert.type)} at ${placeOf(alert)}`,
-          ),
-        ),
-        h("p", alert.message),
-        h("p.soft", `Raised ${ago(alert.age_s)}: ${alert.raised}`),
-        tags(alert),
-      ),
-      isUnanswered(alert) &&
-        h(
-          "button.main",
-          {
-            "data-key": `ack ${alert.reference}`,
-            onclick: () => answer(alert, { action: "acknowledge" }).then(refresh),
-          },
-          "Acknowledge",
-        ),
-    );
-  let drawn;
-  async function refresh() {
-    const board = await api("/alerts");
-    // Redrawing what has not changed would take a button from under a finger.
-    if (drawn === (drawn = JSON.stringify(board, (key, value) => (key === "age_s" ? ago(value) : value)))) return;
-    show(
-      list,
-      board.open.length ? board.open.map(card) : empty("No open alerts", "This page keeps itself up to date."),
-      board.cleared.length > 0 && [h("h2", "Cleared lately"), board.cleared.map(card)],
-    );
-  }
-  show(page, h(".row.ends", h("h1.grow", "Alerts"), nameField()), list);
-  return every(3, refresh);
-};
+/**
+ * Text that is the same for two boards that would be drawn alike.
+ * @param {Board} board
+ */
+function lookOf(board) {
+  return JSON.stringify(board, (key, value) => (key === "age_s" ? ago(value) : value));
+}
+
+/**
+ * @param {Board} board
+ * @param {() => Promise<unknown>} refresh
+ */
+function boardCards({ open, cleared }, refresh) {
+  return [
+    open.length === 0 && emptyCard("No open alerts", "This page keeps itself up to date."),
+    open.map((alert) => alertCard(alert, refresh)),
+    cleared.length > 0 && h("h2", "Cleared lately"),
+    cleared.map((alert) => alertCard(alert, refresh)),
+  ];
+}
+
+/**
+ * @param {Alert} alert
+ * @param {() => Promise<unknown>} refresh
+ */
+function alertCard(alert, refresh) {
+  const link = h("a", { href: `/alerts/${alert.reference}`, "data-key": alert.reference }, alertTitle(alert));
+  return h(
+    `article.card.alert.stack.tight.${alertTone(alert)}`,
+    h(".row", h("h2", link), alertTags(alert)),
+    h("p", alert.message),
+    note(`Raised ${ago(alert.age_s)}: ${alert.raised}`),
+    h(".row.unbroken", canBeAnswered(alert) && acknowledgeButton(alert, refresh), alertState(alert)),
+  );
+}

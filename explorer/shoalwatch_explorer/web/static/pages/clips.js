@@ -1,62 +1,61 @@
-import { api, changed, clipLink, follow, go, thumbnail } from "../api.js";
-import { counted, empty, facts, h, minutes, number, show, simulatedTag, tag, viewTag } from "../dom.js";
-import { chips, filtersOf } from "../filters.js";
+// Clips: those that pass the filters, newest first.
 
-const PAGE = 24;
+/** @import { ClipList, ListedClip } from "../api/clips.js" */
 
-export const clipTags = (clip) =>
-  h(
-    ".row",
-    viewTag(clip.view),
-    clip.lower_bound && tag("lower bound", "warn"),
-    simulatedTag(clip.simulated),
-    clip.time_in_doubt && tag("time in doubt", "warn"),
-  );
+import { changed } from "../address.js";
+import { CLIPS_ON_A_PAGE, clipPageUrl, fetchClips, thumbnailUrl } from "../api/clips.js";
+import { h, show } from "../dom.js";
+import { filterChips, filtersOf } from "../filters.js";
+import { emptyCard, facts, note } from "../parts/blocks.js";
+import { pageTurners, skipIn } from "../parts/controls.js";
+import { follow } from "../updates.js";
+import { counted, minutesAndSeconds, number } from "../words.js";
+import { clipTags } from "./clip/tags.js";
 
-const card = (clip) =>
-  h(
+/** @param {HTMLElement} page */
+export default function showClips(page) {
+  const paging = h(".row.grow");
+  const results = h(".results");
+
+  /**
+   * @param {ClipList} list
+   * @param {URLSearchParams} parameters
+   */
+  function draw({ total, clips }, parameters) {
+    const skipped = skipIn(parameters);
+    const range = clips.length > 0 && `${skipped + 1} to ${skipped + clips.length} of ${number(total)}`;
+    show(paging, h("span.soft.grow", range), pageTurners(total, CLIPS_ON_A_PAGE));
+    if (clips.length > 0) {
+      show(results, h(".grid.close", clips.map(clipCard)));
+    } else {
+      show(results, emptyCard("No clips here", "Remove a filter, or choose a point under Explore."));
+    }
+  }
+
+  show(page, h(".row", h("h1", "Clips"), paging), filterChips(), results);
+  follow(load, draw);
+}
+
+/** @param {URLSearchParams} parameters */
+function load(parameters) {
+  return fetchClips(changed(filtersOf(parameters), { skip: parameters.get("skip") }));
+}
+
+/** @param {ListedClip} clip */
+function clipCard(clip) {
+  const picture =
+    clip.thumbnail && h("img", { src: thumbnailUrl(clip.device, clip.thumbnail), alt: "", loading: "lazy" });
+  return h(
     "a.card.stack.tight",
-    { href: clipLink(clip) },
-    h(
-      ".picture.fixed",
-      clip.thumbnail
-        ? h("img", { src: thumbnail(clip.device, clip.thumbnail), alt: "", loading: "lazy" })
-        : "No thumbnail",
-    ),
+    { href: clipPageUrl(clip) },
+    h(".picture.fixed", picture ?? "No thumbnail"),
     h("h2", clip.start),
-    h("p.soft", `${clip.device}/${clip.camera}`),
+    note(`${clip.device}/${clip.camera}`),
     clipTags(clip),
-    facts([
-      ["MaxN", counted(clip.max_n, clip.lower_bound)],
-      ["MeanCount", counted(clip.mean_count, clip.lower_bound)],
-      ["Observed", `${minutes(clip.observed_s)} min`],
-    ]),
+    facts({
+      MaxN: counted(clip.max_n, clip.lower_bound),
+      MeanCount: counted(clip.mean_count, clip.lower_bound),
+      Observed: `${minutesAndSeconds(clip.observed_s)} min`,
+    }),
   );
-
-export default (page) =>
-  follow(
-    (parameters) => api(`/clips?${changed(filtersOf(parameters), { skip: parameters.get("skip") })}`),
-    ({ total, clips }, parameters) => {
-      const skip = +parameters.get("skip");
-      const turn = (name, to) =>
-        h(
-          "button",
-          { disabled: to <= -PAGE || to >= total, "data-key": name, onclick: () => go({ skip: to > 0 ? to : null }) },
-          name,
-        );
-      show(
-        page,
-        h(
-          ".row",
-          h("h1", "Clips"),
-          h("span.soft.grow", clips.length > 0 && `${skip + 1} to ${skip + clips.length} of ${number(total)}`),
-          turn("Newer", skip - PAGE),
-          turn("Older", skip + PAGE),
-        ),
-        chips(parameters),
-        clips.length
-          ? h(".grid", { style: "--least:270px" }, clips.map(card))
-          : empty("No clips here", "Remove a filter, or choose a point under Explore."),
-      );
-    },
-  );
+}

@@ -1,8 +1,17 @@
-import { api, changed, download, follow, go } from "../api.js";
-import { checkbox, choice, field, h, show, table } from "../dom.js";
-import { chips, filtersOf } from "../filters.js";
+// Data: tables and archives to download, and the routes of the API.
 
-const TABLES = {
+/** @import { ApiDescription } from "../api/data.js" */
+
+import { address, changed, watchAddress } from "../address.js";
+import { downloadArchive, exportUrl, fetchApiDescription, OPENAPI_URL } from "../api/data.js";
+import { h, show } from "../dom.js";
+import { filterChips, filtersOf, hasTable } from "../filters.js";
+import { card, note, table } from "../parts/blocks.js";
+import { addressTick, field, select } from "../parts/controls.js";
+import { saveButton } from "../parts/saving.js";
+
+// The server has a few more, which concern only those who run it.
+const OFFERED_TABLES = {
   counts: "MaxN, MeanCount and tracks for each clip and species",
   clips: "Each clip, with its effort and the state of its view",
   tracks: "Each track, with the machine's answer and any verdict",
@@ -14,91 +23,101 @@ const TABLES = {
   alerts: "Each alert, and who answered",
   outages: "When cameras gave no frames",
 };
+const FORMATS = { csv: "CSV", parquet: "Parquet" };
 const ARCHIVES = { dwca: "Darwin Core Archive, for OBIS and GBIF", "camtrap-dp": "Camera Trap Data Package" };
 const LICENCES = { "": "Not stated", "CC0-1.0": "CC0", "CC-BY-4.0": "CC BY", "CC-BY-NC-4.0": "CC BY-NC" };
 
-export default (page) =>
-  follow(
-    () => Promise.all([api("/openapi.json"), api("/tables")]),
-    ([specification, takes], parameters) => {
-      const filters = filtersOf(parameters),
-        about = {};
-      const row = (name) => {
-        const applies = (key) => takes[name].includes(key);
-        const own = new URLSearchParams([...filters].filter(([key]) => applies(key))),
-          others = [...new Set(filters.keys())].filter((key) => !applies(key));
-        return [
-          h("strong", name),
-          [TABLES[name], others.length > 0 && h("p.soft", `Not filtered by ${others.join(", ")}`)],
-          ...Object.entries({ csv: "CSV", parquet: "Parquet" }).map(([form, title]) =>
-            h("a", { href: `/api/v1/exports/${name}.${form}?${own}`, "aria-label": `${name} as ${title}` }, title),
-          ),
-        ];
-      };
-      const input = (name, title, attributes) =>
-        field(title, h("input", { ...attributes, oninput: ({ target }) => (about[name] = target.value) }));
-      const routes = Object.entries(specification.paths).flatMap(([path, methods]) =>
-        Object.entries(methods).map(([method, { description }]) => [
-          h("code", `${method.toUpperCase()} ${path}`),
-          description.replaceAll("`", ""),
-        ]),
-      );
-      show(
-        page,
-        h(
-          ".row",
-          h("h1", "Data"),
-          h("span.soft.grow", "Filters chosen under Explore apply here."),
-          checkbox("Apply verdicts", filters.has("reviewed"), (on) => go({ reviewed: on ? "true" : null })),
-        ),
-        chips(parameters),
-        h(".card.stack", h("h2", "Tables"), table(["Table", "A row for", "", ""], Object.keys(TABLES).map(row))),
-        h(
-          ".card.stack",
-          h("h2", "Archives"),
-          h(
-            "p.soft",
-            "They hold real reef clips only, with verdicts applied. A position is needed only for cameras that have none.",
-          ),
-          h(
-            ".row",
-            input("title", "Title"),
-            input("creator", "Organisation"),
-            input("latitude", "Latitude", { type: "number", step: "any" }),
-            input("longitude", "Longitude", { type: "number", step: "any" }),
-            input("bait", "Bait, or “none”"),
-            field(
-              "Licence",
-              choice(LICENCES, "", (licence) => (about.licence = licence)),
-            ),
-          ),
-          h(
-            ".row",
-            Object.entries(ARCHIVES).map(([name, title]) =>
-              h(
-                "button",
-                {
-                  onclick: () =>
-                    download(`/api/v1/exports/${name}.zip?${changed(filters, about)}`, `shoalwatch-${name}.zip`),
-                },
-                title,
-              ),
-            ),
-          ),
-        ),
-        h(
-          ".card.stack",
-          h("h2", "API"),
-          h(
-            "p.soft",
-            "Send a token as ",
-            h("code", "Authorization: Bearer TOKEN"),
-            ". The ",
-            h("a", { href: "/api/v1/openapi.json" }, "OpenAPI description"),
-            " has every parameter.",
-          ),
-          table(["Route", "What it does"], routes),
-        ),
-      );
-    },
+/** @param {HTMLElement} page */
+export default async function showData(page) {
+  const description = await fetchApiDescription();
+  const tables = h("div");
+  watchAddress((parameters) => show(tables, tableList(filtersOf(parameters))));
+  show(
+    page,
+    h(
+      ".row",
+      h("h1", "Data"),
+      h("span.soft.grow", "Filters chosen under Explore apply here."),
+      addressTick("Apply verdicts", "reviewed"),
+    ),
+    filterChips(),
+    card("Tables", tables),
+    archiveCard(),
+    apiCard(description),
   );
+}
+
+/** @param {URLSearchParams} filters */
+function tableList(filters) {
+  const offered = Object.entries(OFFERED_TABLES).filter(([name]) => hasTable(name));
+  const rows = offered.map(([name, contents]) => tableRow(name, contents, filters));
+  return table(["Table", "A row for", "Download"], rows);
+}
+
+/**
+ * @param {string} name
+ * @param {string} contents
+ * @param {URLSearchParams} filters
+ */
+function tableRow(name, contents, filters) {
+  const applied = filtersOf(filters, name);
+  const ignored = [...new Set(filters.keys())].filter((filter) => !applied.has(filter));
+  const links = Object.entries(FORMATS).map(([extension, format]) => {
+    return h("a", { href: exportUrl(`${name}.${extension}`, applied), "aria-label": `${name} as ${format}` }, format);
+  });
+  const caveat = ignored.length > 0 && note(`Not filtered by ${ignored.join(", ")}`);
+  return [h("strong", name), [contents, caveat], h(".row", links)];
+}
+
+function archiveCard() {
+  const title = h("input");
+  const creator = h("input");
+  const latitude = h("input", { type: "number", step: "any" });
+  const longitude = h("input", { type: "number", step: "any" });
+  const bait = h("input");
+  const licence = select(LICENCES, "");
+
+  /** @param {string} name */
+  function save(name) {
+    const inputs = Object.entries({ title, creator, latitude, longitude, bait, licence });
+    const about = Object.fromEntries(inputs.map(([parameter, input]) => [parameter, input.value]));
+    return downloadArchive(name, changed(filtersOf(address()), about));
+  }
+
+  const buttons = Object.entries(ARCHIVES).map(([name, label]) => {
+    return saveButton({ label, aim: `make the ${label}`, save: () => save(name) });
+  });
+  return card(
+    "Archives",
+    note(
+      "They hold real reef clips only, with verdicts applied. A position is needed only for cameras that have none.",
+    ),
+    h(
+      ".row",
+      field("Title", title),
+      field("Organisation", creator),
+      field("Latitude", latitude),
+      field("Longitude", longitude),
+      field("Bait, or “none”", bait),
+      field("Licence", licence),
+    ),
+    h(".row", buttons),
+  );
+}
+
+/** @param {ApiDescription} description */
+function apiCard({ paths }) {
+  const rows = [];
+  for (const [path, methods] of Object.entries(paths)) {
+    for (const [method, route] of Object.entries(methods)) {
+      rows.push([h("code", `${method.toUpperCase()} ${path}`), route.description.replaceAll("`", "")]);
+    }
+  }
+  const header = h("code", "Authorization: Bearer TOKEN");
+  const link = h("a", { href: OPENAPI_URL }, "OpenAPI description");
+  return card(
+    "API",
+    note("Send a token as ", header, ". The ", link, " has every parameter."),
+    h(".routes", table(["Route", "What it does"], rows)),
+  );
+}
