@@ -14,10 +14,20 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 Key = ec.EllipticCurvePrivateKey
 
-_VALID_FROM = datetime(
-    1970, 1, 1, tzinfo=UTC
-)  # A device whose clock has been reset must still connect to learn the time.
+# A device whose clock has been reset must still connect to learn the time.
+_VALID_FROM = datetime(1970, 1, 1, tzinfo=UTC)
 _AUTHORITY_DAYS = 30 * 365
+_SIGNS_CERTIFICATES_ONLY = x509.KeyUsage(
+    key_cert_sign=True,
+    crl_sign=True,
+    digital_signature=False,
+    content_commitment=False,
+    key_encipherment=False,
+    data_encipherment=False,
+    key_agreement=False,
+    encipher_only=False,
+    decipher_only=False,
+)
 
 
 def new_key() -> Key:
@@ -39,14 +49,18 @@ class Authority:
     @classmethod
     def create(cls, name: str) -> Self:
         key = new_key()
-        signs_only = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
-        builder = _builder(name, key.public_key(), _AUTHORITY_DAYS).issuer_name(_named(name))
-        builder = builder.add_extension(x509.BasicConstraints(True, 0), True).add_extension(signs_only, True)
+        builder = (
+            _builder(name, key.public_key(), _AUTHORITY_DAYS)
+            .issuer_name(_named(name))
+            .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
+            .add_extension(_SIGNS_CERTIFICATES_ONLY, critical=True)
+        )
         return cls(key, builder.sign(key, hashes.SHA256()))
 
     @classmethod
     def load(cls, key: bytes, certificate: bytes) -> Self:
-        if not isinstance(loaded := serialization.load_pem_private_key(key, None), Key):
+        loaded = serialization.load_pem_private_key(key, password=None)
+        if not isinstance(loaded, Key):
             raise ValueError("not an elliptic-curve key")
         return cls(loaded, x509.load_pem_x509_certificate(certificate))
 
@@ -58,12 +72,13 @@ class Authority:
         builder = (
             _builder(name, key, days)
             .issuer_name(self.certificate.subject)
-            .add_extension(x509.BasicConstraints(False, None), True)
-            .add_extension(x509.ExtendedKeyUsage([use]), False)
-            .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(self.key.public_key()), False)
+            .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
+            .add_extension(x509.ExtendedKeyUsage([use]), critical=False)
+            .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(self.key.public_key()), critical=False)
         )
         if hosts:
-            builder = builder.add_extension(x509.SubjectAlternativeName(map(_host, hosts)), False)
+            names = x509.SubjectAlternativeName([_host(host) for host in hosts])
+            builder = builder.add_extension(names, critical=False)
         return builder.sign(self.key, hashes.SHA256())
 
     def revocation_list(self, serials: Iterable[int]) -> x509.CertificateRevocationList:
@@ -86,7 +101,7 @@ def _builder(name: str, key: CertificatePublicKeyTypes, days: int) -> x509.Certi
         serial_number=x509.random_serial_number(),
         not_valid_before=_VALID_FROM.replace(tzinfo=None),
         not_valid_after=(datetime.now(UTC) + timedelta(days=days, hours=1)).replace(tzinfo=None),
-    ).add_extension(x509.SubjectKeyIdentifier.from_public_key(key), False)
+    ).add_extension(x509.SubjectKeyIdentifier.from_public_key(key), critical=False)
 
 
 def _host(host: str) -> x509.GeneralName:

@@ -9,7 +9,7 @@ WARNING_DAYS = 270
 
 
 def days_left(certificate: Path | bytes | None, now: datetime | None = None) -> int | None:
-    """Of a PEM file or of DER bytes. None if there is none, or it cannot be read."""
+    """The certificate is a PEM file or DER bytes. Gives None if there is none, or it cannot be read."""
     if certificate is None:
         return None
     from cryptography import x509
@@ -21,7 +21,8 @@ def days_left(certificate: Path | bytes | None, now: datetime | None = None) -> 
             loaded = x509.load_der_x509_certificate(certificate)
     except (OSError, ValueError):
         return None
-    return (loaded.not_valid_after_utc - (now or datetime.now(UTC))).days
+    now = now or datetime.now(UTC)
+    return (loaded.not_valid_after_utc - now).days
 
 
 def common_name(certificate: Path) -> str:

@@ -28,7 +28,9 @@ class UpdateKeys(BaseModel):
     """A device's `updates.key`."""
 
     signer: Hex32
+    """The public half of the fleet's signing key."""
     secret: Hex32
+    """The key with which this device's files are encrypted."""
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -38,7 +40,9 @@ class UpdateKeys(BaseModel):
             raise InputError(f"{path}: cannot be read as the key that `fleet add-device` made") from None
 
     def verified(self, order: Order, device: str) -> Update:
-        signer, text = Ed25519PublicKey.from_public_bytes(bytes.fromhex(self.signer)), order.update or ""
+        """The update in an order, if this fleet signed it for this device."""
+        signer = Ed25519PublicKey.from_public_bytes(bytes.fromhex(self.signer))
+        text = order.update or ""
         try:
             signer.verify(bytes.fromhex(order.signature or ""), text.encode())
             update = Update.model_validate_json(text)
@@ -51,20 +55,27 @@ class UpdateKeys(BaseModel):
         return update
 
     def opened(self, update: Update, sealed: bytes) -> bytes:
+        """The content of an update's file."""
         if hashlib.sha256(sealed).hexdigest() != update.sha256:
             raise RefusedError("its file is not the one that was signed")
+        nonce = sealed[:_NONCE_BYTES]
+        encrypted = sealed[_NONCE_BYTES:]
         try:
-            return AESGCM(bytes.fromhex(self.secret)).decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None)
+            return AESGCM(bytes.fromhex(self.secret)).decrypt(nonce, encrypted, associated_data=None)
         except InvalidTag:
             raise RefusedError("it was encrypted for an earlier device of this name") from None
 
 
-def sealed(signing_key: str, secret: str, device: str, slot: Slot, version: int, content: bytes) -> tuple[Order, bytes]:
+def sealed(
+    content: bytes, *, signing_key: str, secret: str, device: str, slot: Slot, version: int
+) -> tuple[Order, bytes]:
+    """The signed order, and its file, which only the holder of `secret` can read."""
     nonce = secrets.token_bytes(_NONCE_BYTES)
-    file = nonce + AESGCM(bytes.fromhex(secret)).encrypt(nonce, content, None)
+    file = nonce + AESGCM(bytes.fromhex(secret)).encrypt(nonce, content, associated_data=None)
     update = Update(device=device, slot=slot, version=version, size=len(file), sha256=hashlib.sha256(file).hexdigest())
     text = update.model_dump_json()
-    return Order(update=text, signature=_signer(signing_key).sign(text.encode()).hex()), file
+    signature = _signer(signing_key).sign(text.encode())
+    return Order(update=text, signature=signature.hex()), file
 
 
 def public_half(signing_key: str) -> str:
