@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
 SCHEMA = 2
-"""The newest schema. A record carries the oldest that can hold it, so that an older collector merges all that it can."""
+"""The newest schema. A record carries the oldest that can hold it, so an older collector merges all that it can."""
 UNIDENTIFIED = "unidentified fish"
 ALL_FISH = "all fish"
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"

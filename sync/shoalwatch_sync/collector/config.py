@@ -47,5 +47,5 @@ class CollectorConfig(Section):
 
     @property
     def name(self) -> str:
-        """Under which its own alerts are raised."""
+        """Its name at the broker, and the device under which its own alerts are raised."""
         return f"{COLLECTOR}-{self.share_as}" if self.share_as else COLLECTOR

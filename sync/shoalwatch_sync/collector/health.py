@@ -8,14 +8,17 @@ from sqlalchemy import Connection
 from shoalwatch_sync.collector.config import CollectorConfig
 from shoalwatch_sync.collector.switch import DeadMansSwitch
 from shoalwatch_sync.fleet.expiry import EXPIRING, WARNING_DAYS, days_left
-from shoalwatch_sync.master.devices import centre_alerts, clear_alert, raise_alert, watch_refusals, watch_silence
-from shoalwatch_sync.records import Record, Severity
+from shoalwatch_sync.master.centre_alerts import AlertNews, Fault, clear_alert, open_alerts, raise_alert
+from shoalwatch_sync.master.device_watch import watch_refusals, watch_silence
 from shoalwatch_sync.support.supervision import Every
 from shoalwatch_sync.wire.link import Link
 from shoalwatch_sync.wire.protocol import LONGEST_URGENT_WAIT_S
 
-_STALLED_S = 30
-_BROKER_SILENT, _SWITCH_SILENT = "broker-silent", "switch-unreachable"
+_STALLED_S = 30  # A collector that made no check for this long was not listening either.
+_CERTIFICATES_EVERY_S = 3600
+_REFUSALS_EVERY_S = 5
+_BROKER_SILENT = "broker-silent"
+_SWITCH_UNREACHABLE = "switch-unreachable"
 
 
 class Health:
@@ -23,49 +26,77 @@ class Health:
         self._config = config
         self._switch = switch
         self._listening_since: datetime | None = None
-        self._listened_s = time.monotonic()
-        self._certificates_due = Every(3600)
-        self._refusals_due = Every(5)
+        self._last_listened_s = time.monotonic()
+        self._certificates_due = Every(_CERTIFICATES_EVERY_S)
+        self._refusals_due = Every(_REFUSALS_EVERY_S)
         self._days_left: dict[str, int] = {}
 
     def excuse_devices(self, now: datetime) -> None:
         """Their heartbeats could not be stored. Unanswered, they now wait longer before each further try."""
         self._listening_since = now + timedelta(seconds=LONGEST_URGENT_WAIT_S)
 
-    def check(self, connection: Connection, link: Link, now: datetime) -> list[tuple[str, Record]]:
-        """Raise and clear the centre's own alerts, and give them with their devices."""
-        if not link.ready:
-            self._listening_since = None
-        else:
-            if not self._listening_since or time.monotonic() - self._listened_s > _STALLED_S:
-                self._listening_since = max(self._listening_since or now, now)
-            self._listened_s = time.monotonic()
+    def check(self, connection: Connection, link: Link, now: datetime) -> list[AlertNews]:
+        """Raise and clear the alerts for which the centre is responsible."""
+        self._note_listening(link, now)
         news = watch_silence(connection, now, self._listening_since)
         if self._refusals_due():
             news += watch_refusals(connection, now)
-        own = self._config.name
-        raised = {name for device, name in centre_alerts(connection) if device == own}
-        faults = self._faults(link, raised)
-        for name in faults.keys() - raised:
-            news.append((own, raise_alert(connection, own, name, *faults[name], now)))
-        for name in raised & {_BROKER_SILENT, _SWITCH_SILENT, EXPIRING} - faults.keys():
-            news.append((own, clear_alert(connection, own, name, now)))
+        return news + self._watch_itself(connection, link, now)
+
+    def _note_listening(self, link: Link, now: datetime) -> None:
+        if not link.ready:
+            self._listening_since = None
+            return
+        if self._listening_since is None:
+            self._listening_since = now
+        elif time.monotonic() - self._last_listened_s > _STALLED_S:
+            self._listening_since = max(self._listening_since, now)
+        self._last_listened_s = time.monotonic()
+
+    def _watch_itself(self, connection: Connection, link: Link, now: datetime) -> list[AlertNews]:
+        name = self._config.name
+        raised = open_alerts(connection)
+        faults = {
+            _BROKER_SILENT: self._broker_fault(link, is_raised=name in raised[_BROKER_SILENT]),
+            _SWITCH_UNREACHABLE: self._switch_fault(),
+            EXPIRING: self._certificate_fault(link, is_raised=name in raised[EXPIRING]),
+        }
+        news = []
+        for alert_type, fault in faults.items():
+            open_id = raised[alert_type].get(name)
+            if fault and not open_id:
+                news.append(raise_alert(connection, name, fault, now))
+            elif open_id and not fault:
+                news.append(clear_alert(connection, name, open_id, now))
         return news
 
-    def _faults(self, link: Link, raised: set[str]) -> dict[str, tuple[Severity, str]]:
-        faults: dict[str, tuple[Severity, str]] = {}
-        too_long = time.monotonic() - self._listened_s > self._config.alerts.broker_silent_s
-        if not link.ready and (too_long or _BROKER_SILENT in raised):
-            faults[_BROKER_SILENT] = "critical", f"The collector cannot reach the broker: {link.complaint}."
+    def _broker_fault(self, link: Link, is_raised: bool) -> Fault | None:
+        silent_s = time.monotonic() - self._last_listened_s
+        if not link.ready and (is_raised or silent_s > self._config.alerts.broker_silent_s):
+            return Fault(_BROKER_SILENT, "critical", f"The collector cannot reach the broker: {link.complaint}.")
+        return None
+
+    def _switch_fault(self) -> Fault | None:
         if self._switch.is_unreachable:
             message = "The dead man's switch takes no calls, so a dead centre could go unnoticed. Check its url."
-            faults[_SWITCH_SILENT] = "warning", message
+            return Fault(_SWITCH_UNREACHABLE, "warning", message)
+        return None
+
+    def _certificate_fault(self, link: Link, is_raised: bool) -> Fault | None:
+        """The broker's certificate can be read only over a link, so without one the alert is never cleared."""
         if link.ready and self._certificates_due():
-            broker = self._config.broker
-            held = {"collector": broker.certificate, "authority": broker.ca, "broker": link.broker_certificate()}
-            days = {name: days_left(certificate) for name, certificate in held.items()}
-            self._days_left = {name: left for name, left in days.items() if left is not None}
-        soon = [f"the {name}'s in {days} days" for name, days in self._days_left.items() if days < WARNING_DAYS]
-        if soon or (EXPIRING in raised and not link.ready):
-            faults[EXPIRING] = "warning", f"A certificate expires: {', '.join(soon)}. See `shoalwatch fleet renew`."
-        return faults
+            self._read_certificates(link)
+        soon = [f"the {owner}'s in {days} days" for owner, days in self._days_left.items() if days < WARNING_DAYS]
+        if soon or (is_raised and not link.ready):
+            return Fault(
+                EXPIRING, "warning", f"A certificate expires: {', '.join(soon)}. See `shoalwatch fleet renew`."
+            )
+        return None
+
+    def _read_certificates(self, link: Link) -> None:
+        by_owner = {
+            "collector": days_left(self._config.broker.certificate),
+            "authority": days_left(self._config.broker.ca),
+            "broker": days_left(link.broker_certificate()),
+        }
+        self._days_left = {owner: days for owner, days in by_owner.items() if days is not None}

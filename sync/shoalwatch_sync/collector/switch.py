@@ -11,6 +11,7 @@ from shoalwatch_sync.support.supervision import Every
 log = logging.getLogger(__name__)
 
 _FAILURES_THAT_COUNT = 3
+_PATIENCE_S = 20
 
 
 class DeadMansSwitch:
@@ -26,11 +27,12 @@ class DeadMansSwitch:
     def call_if_due(self) -> None:
         """Call this only while all is well."""
         if self._settings and self._due():
-            Thread(target=self._call, args=(self._settings.url.get_secret_value(),), daemon=True).start()
+            url = self._settings.url.get_secret_value()
+            Thread(target=self._call, args=(url,), daemon=True).start()
 
     def _call(self, url: str) -> None:
         try:
-            with requests.get(url, timeout=20, stream=True) as response:
+            with requests.get(url, timeout=_PATIENCE_S, stream=True) as response:
                 response.raise_for_status()
         except (requests.RequestException, ValueError) as error:  # Its text would give the URL away.
             log.warning("The dead man's switch did not take a call (%s)", type(error).__name__)

@@ -1,26 +1,27 @@
-"""Opening the master database, and bringing its tables up to date."""
+"""Opening the master database, on SQLite or PostgreSQL, and writing to it one writer at a time."""
 
-import secrets
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, func, inspect, make_url, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.master.migrating import migrate
 from shoalwatch_sync.master.tables import meta
 from shoalwatch_sync.support.credentials import holds_credentials
 from shoalwatch_sync.support.sqlite_faults import is_damage
 
-_WRITER_LOCK = 0x5A0A1
+_WRITER_LOCK = 0x5A0A1  # The number of the advisory lock that every writer takes on PostgreSQL.
 _BUSY_S = 10
+_MOST_EXTRA_CONNECTIONS = 50
 _URL_FORM = "--db should be a file, or a URL such as postgresql://user@host/shoalwatch"
 _SHARED_FOLDER = stat.S_ISGID | stat.S_IWGRP
-MIGRATIONS = Path(__file__).parent / "migrations"
+_SHARED_FILE = 0o660
 
 
 class UnavailableError(InputError):
@@ -28,37 +29,22 @@ class UnavailableError(InputError):
 
 
 class DamagedError(UnavailableError):
-    pass
+    """The database's file is damaged."""
 
 
 def open_master(place: str, write: bool, create: bool = True, any_version: bool = False) -> Engine:
     """Open a SQLite file or a database URL. Only a writer creates or migrates it."""
-    if "://" not in place and holds_credentials(place) and not Path(place).exists():
-        raise InputError(_URL_FORM)
-    try:
-        url = make_url(place) if "://" in place else URL.create("sqlite", database=place)
-        if "@" in f"{url.host}{url.database}" and url.get_backend_name() != "sqlite":
-            raise InputError("in the password of --db, write @ as %40 and / as %2F; or give it as PGPASSWORD")
-        # A reader must see one moment, as it does on SQLite.
-        snapshot = {} if write or url.get_backend_name() == "sqlite" else {"isolation_level": "REPEATABLE READ"}
-        engine = create_engine(url, pool_pre_ping=url.get_backend_name() != "sqlite", max_overflow=50, **snapshot)
-    except (ArgumentError, ValueError):
-        raise InputError(_URL_FORM) from None
-    except ModuleNotFoundError:
-        raise InputError("this database needs a driver: pip install '.[postgres]'") from None
-    shown = url.set(query={}).render_as_string() if "://" in place else place
-    if url.get_backend_name() == "sqlite":
-        path = Path(url.database or "")
-        if not (write and create) and not path.is_file():
-            raise InputError(f"{shown}: no such database; the collector or the demo makes it")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if write:
-            _share_with_the_group(path)
+    engine = _engine_for(place, write)
+    shown = engine.url.set(query={}).render_as_string() if is_url(place) else place
+    is_sqlite = engine.name == "sqlite"
+    if is_sqlite:
+        _prepare_file(Path(engine.url.database or ""), shown, write=write, create=create)
         _tune_sqlite(engine, write)
     try:
-        with writing(engine) if write and url.get_backend_name() != "sqlite" else engine.begin() as connection:
-            _migrate(connection, shown, write, any_version)
-        if write and url.get_backend_name() == "sqlite":
+        transaction = writing(engine) if write and not is_sqlite else engine.begin()
+        with transaction as connection:
+            migrate(connection, shown, write=write, any_version=any_version)
+        if write and is_sqlite:
             with engine.connect() as connection:  # Only now, so that another program's file is left as it was.
                 connection.connection.cursor().execute("PRAGMA journal_mode = WAL")
     except DBAPIError as error:
@@ -67,13 +53,20 @@ def open_master(place: str, write: bool, create: bool = True, any_version: bool 
     return engine
 
 
+def is_url(place: str) -> bool:
+    return "://" in place
+
+
 def explained(error: DBAPIError, shown: str) -> InputError:
+    """The database's error as one line for the user. `shown` names the database."""
     cause = " ".join(str(error.orig).split())
     if is_damage(error.orig or error):
         return DamagedError(f"{shown}: {cause}")
     if "readonly database" in cause:
         return InputError(f"{shown}: this user may not write it; use sudo, or join the group that owns it")
-    return (UnavailableError if isinstance(error, OperationalError) else InputError)(f"{shown}: {cause}")
+    if isinstance(error, OperationalError):
+        return UnavailableError(f"{shown}: {cause}")
+    return InputError(f"{shown}: {cause}")
 
 
 def impatient(master: Engine) -> Engine:
@@ -81,25 +74,64 @@ def impatient(master: Engine) -> Engine:
     return master.execution_options(lock_patience_s=_BUSY_S)
 
 
-@contextmanager
-def writing(master: Engine) -> Iterator[Connection]:
-    """A write transaction. The lock also covers the checkpoint that may follow its commit, because older SQLite
-    can corrupt a database when one connection writes while another checkpoints."""
+def writing(master: Engine) -> AbstractContextManager[Connection]:
+    """A write transaction. There is one at a time, so that merges and change numbers cannot interleave."""
     patience_s = master.get_execution_options().get("lock_patience_s")
-    if master.name != "sqlite":
-        with master.begin() as connection:
-            if patience_s:
-                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{patience_s}s'")
-            # One writer at a time here too, so that merges and change numbers cannot interleave.
-            connection.execute(select(func.pg_advisory_xact_lock(_WRITER_LOCK)))
-            yield connection
-        return
+    if master.name == "sqlite":
+        return _writing_sqlite(master, patience_s)
+    return _writing_postgresql(master, patience_s)
 
+
+def utc_now() -> datetime:
+    """The time as the master stores it: in UTC, without a zone."""
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def generation(connection: Connection) -> str:
+    """Names this master and its backups. When it changes, devices send again all that they still hold."""
+    return str(connection.execute(select(meta.c.value).where(meta.c.key == "generation")).scalar_one())
+
+
+def _engine_for(place: str, write: bool) -> Engine:
+    """No message here repeats `place`, which may hold a password."""
+    if not is_url(place) and holds_credentials(place) and not Path(place).exists():
+        raise InputError(_URL_FORM)
+    try:
+        url = make_url(place) if is_url(place) else URL.create("sqlite", database=place)
+        options: dict[str, Any] = {"max_overflow": _MOST_EXTRA_CONNECTIONS}
+        if url.get_backend_name() != "sqlite":
+            if "@" in f"{url.host}{url.database}":
+                raise InputError("in the password of --db, write @ as %40 and / as %2F; or give it as PGPASSWORD")
+            options["pool_pre_ping"] = True
+            if not write:  # A reader must see one moment, as it does on SQLite.
+                options["isolation_level"] = "REPEATABLE READ"
+        return create_engine(url, **options)
+    except (ArgumentError, ValueError):
+        raise InputError(_URL_FORM) from None
+    except ModuleNotFoundError:
+        raise InputError("this database needs a driver: pip install '.[postgres]'") from None
+
+
+@contextmanager
+def _writing_postgresql(master: Engine, patience_s: float | None) -> Iterator[Connection]:
+    with master.begin() as connection:
+        if patience_s:
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{patience_s}s'")
+        connection.execute(select(func.pg_advisory_xact_lock(_WRITER_LOCK)))
+        yield connection
+
+
+@contextmanager
+def _writing_sqlite(master: Engine, patience_s: float | None) -> Iterator[Connection]:
+    """A lock file covers the transaction, and also the checkpoint that may follow its commit.
+
+    Older SQLite can corrupt a database when one connection writes while another checkpoints.
+    """
     from filelock import FileLock, Timeout
 
     lock = FileLock(f"{master.url.database}.lock")
     try:
-        lock.acquire(patience_s or -1)
+        lock.acquire(timeout=patience_s)
     except OSError as error:
         cause = "another program keeps its lock" if isinstance(error, Timeout) else f"its lock: {error.strerror}"
         raise OperationalError(None, None, OSError(cause)) from None
@@ -110,6 +142,15 @@ def writing(master: Engine) -> Iterator[Connection]:
         lock.release()
 
 
+def _prepare_file(path: Path, shown: str, *, write: bool, create: bool) -> None:
+    may_create = write and create
+    if not may_create and not path.is_file():
+        raise InputError(f"{shown}: no such database; the collector or the demo makes it")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if write:
+        _share_with_the_group(path)
+
+
 def _share_with_the_group(path: Path) -> None:
     """In a folder that a group shares, all its members can write the master, whoever made it and with what umask.
 
@@ -117,68 +158,24 @@ def _share_with_the_group(path: Path) -> None:
     """
     if path.parent.stat().st_mode & _SHARED_FOLDER != _SHARED_FOLDER:
         return
-    for suffix in ("", ".lock", "-wal", "-shm"):
-        part = Path(f"{path}{suffix}")
-        with suppress(OSError):  # It is another member's, who has done the same.
-            if not suffix.startswith("-") and not part.exists():
-                part.touch()
-            part.chmod(0o660)
-
-
-def utc_now() -> datetime:
-    """As the master stores times."""
-    return datetime.now(UTC).replace(tzinfo=None)
-
-
-def generation(connection: Connection) -> str:
-    """Names this master and its backups. When it changes, devices send again all that they still hold."""
-    return str(connection.execute(select(meta.c.value).where(meta.c.key == "generation")).scalar_one())
+    made_here = [path, Path(f"{path}.lock")]
+    journals = [Path(f"{path}-wal"), Path(f"{path}-shm")]
+    for file in made_here + journals:
+        with suppress(OSError):  # There is no such journal, or the file is another member's, who has done the same.
+            if file in made_here and not file.exists():
+                file.touch()
+            file.chmod(_SHARED_FILE)
 
 
 def _tune_sqlite(engine: Engine, write: bool) -> None:
     @event.listens_for(engine, "connect")
     def connect(connection: Any, _: Any) -> None:
-        connection.isolation_level = None
-        for pragma in ("synchronous = FULL", f"busy_timeout = {_BUSY_S * 1000}", f"query_only = {not write}"):
-            connection.execute(f"PRAGMA {pragma}")
+        connection.isolation_level = None  # Transactions are begun below, not by the driver.
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute(f"PRAGMA busy_timeout = {_BUSY_S * 1000}")
+        connection.execute(f"PRAGMA query_only = {not write}")
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
         # A deferred transaction that has read fails at once if another writes first, whatever the timeout.
         connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
-
-
-def _migrate(connection: Connection, shown: str, write: bool, any_version: bool) -> None:
-    """Alembic takes longer to import than most commands take to run, so it is called only when it has work."""
-    known, present = (
-        sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py")),
-        inspect(connection).get_table_names(),
-    )
-    found = (
-        connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-        if "alembic_version" in present
-        else None
-    )
-    if found == known[-1]:
-        return
-    if found is None and (not write or present):
-        raise InputError(f"{shown}: not a Shoalwatch master database")
-    if found and found not in known:
-        raise InputError(f"{shown} was written by a newer Shoalwatch; upgrade to open it")
-    if any_version:
-        return
-    if not write:
-        raise InputError(f"{shown} is from an older Shoalwatch; start the collector on it once to migrate it")
-    from alembic import command
-    from alembic.config import Config
-
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")
-    if found is None:
-        first = [{"key": "generation", "value": secrets.token_hex(8)}, {"key": "change", "value": "0"}]
-        connection.execute(meta.insert(), first)
-    else:  # Only today's code can apply them, and only to today's tables.
-        from shoalwatch_sync.master.judging import apply_all_judgements
-
-        apply_all_judgements(connection)

@@ -11,6 +11,8 @@ from shoalwatch_sync.notifications.queue import NoticeQueue
 
 
 def queue_in(connection: Connection) -> NoticeQueue:
+    """The queue, within a transaction that the caller has begun."""
+
     def execute(statement: str, values: dict[str, Any]) -> Sequence[Any]:
         result = connection.execute(text(statement), values)
         return result.all() if result.returns_rows else []
@@ -20,5 +22,6 @@ def queue_in(connection: Connection) -> NoticeQueue:
 
 @contextmanager
 def opened_queue(master: Engine) -> Iterator[NoticeQueue]:
+    """The queue, within a transaction of its own."""
     with writing(master) as connection:
         yield queue_in(connection)

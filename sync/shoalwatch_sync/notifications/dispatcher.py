@@ -22,15 +22,20 @@ from shoalwatch_sync.notifications.wording import Notice
 log = logging.getLogger(__name__)
 
 UNDELIVERED_S = 60.0
-_MOST_THREADS = 30  # For one target.
+"""A notice that a target has not taken after this long is reported to the others."""
+CLOSING_PATIENCE_S = 5.0
+_CLOSING_TURN_S = 0.1
+_MOST_THREADS_FOR_A_TARGET = 30
 
 
-@dataclass
-class _Errand:
+@dataclass(eq=False)
+class _Attempt:
+    """One thread's try at giving notices to a target."""
+
     target: Target
     notices: list[Notice]
     is_digest: bool
-    failures: int
+    earlier_failures: int
     taken: list[Notice] = field(default_factory=list)
     over: Event = field(default_factory=Event)
 
@@ -43,6 +48,7 @@ class Dispatcher:
         open_queue: Callable[[], AbstractContextManager[NoticeQueue]],
         targets: Sequence[Target],
         wake: Callable[[], None],
+        *,
         undelivered_s: float = UNDELIVERED_S,
         flood_s: float = FLOOD_S,
     ) -> None:
@@ -52,7 +58,7 @@ class Dispatcher:
         self._wake = wake
         self._undelivered_s = undelivered_s
         self._flood_s = flood_s
-        self._errands: list[_Errand] = []
+        self._attempts: list[_Attempt] = []
         self.undelivered: list[Waiting] = []
         """What the present targets have not taken in good time."""
         self.is_cut_off = False
@@ -60,80 +66,99 @@ class Dispatcher:
 
     @property
     def is_sending(self) -> bool:
-        return bool(self._errands)
+        return bool(self._attempts)
 
     def turn(self, start: bool = True) -> None:
-        """If the queue raises, nothing has changed, and the next turn does it all again."""
+        """Record how attempts have ended, and `start` those that are due.
+
+        If the queue raises, nothing has changed, and the next turn does it all again.
+        """
         now_s = time.time()
-        running = [errand for errand in self._errands if not errand.over.is_set()]
+        running = [attempt for attempt in self._attempts if not attempt.over.is_set()]
+        ended = [attempt for attempt in self._attempts if attempt not in running]
         with self._open_queue() as queue:
-            for errand in self._errands:
-                if errand not in running:
-                    self._settle(queue, errand, now_s)
-            self._report_undelivered(queue, now_s)
-            for errand in running:
-                queue.lease(errand.target.key, errand.notices, now_s)
-            new = self._new_errands(queue, running, now_s) if start else []
-        self._errands = running + new
-        for errand in new:
-            Thread(target=self._run, args=(errand,), name=errand.target.shown, daemon=True).start()
+            for attempt in ended:
+                self._record_outcome(queue, attempt, now_s)
+            self._check_deliveries(queue, now_s)
+            for attempt in running:
+                queue.lease(attempt.target.key, attempt.notices, now_s)
+            new = self._new_attempts(queue, running, now_s) if start else []
+        self._attempts = running + new
+        for attempt in new:
+            Thread(target=self._run, args=(attempt,), name=attempt.target.shown, daemon=True).start()
 
     def finish(self, patience_s: float) -> None:
-        """Wait a little for what is on its way. The rest stays in the queue."""
+        """Wait a little for what is on its way, starting more only in the first half. The rest stays in the queue."""
         deadline_s = time.monotonic() + patience_s
-        while self._errands and time.monotonic() < deadline_s:
-            self._errands[0].over.wait(0.1)
-            self.turn(start=deadline_s - time.monotonic() > patience_s / 2)
+        halfway_s = deadline_s - patience_s / 2
+        while self._attempts and time.monotonic() < deadline_s:
+            self._attempts[0].over.wait(_CLOSING_TURN_S)
+            self.turn(start=time.monotonic() < halfway_s)
 
-    def _new_errands(self, queue: NoticeQueue, running: Sequence[_Errand], now_s: float) -> list[_Errand]:
+    def _new_attempts(self, queue: NoticeQueue, running: Sequence[_Attempt], now_s: float) -> list[_Attempt]:
         by_target: defaultdict[str, list[Waiting]] = defaultdict(list)
         for entry in queue.waiting():
             by_target[entry.target].append(entry)
-        errands = []
+        attempts = []
         for key in by_target.keys() & self._targets.keys():
-            busy = sum(errand.target.key == key for errand in running)
-            recent = queue.messages_between(key, now_s - self._flood_s, now_s) + busy
-            for entries, is_digest in due_bundles(by_target[key], recent, now_s)[: _MOST_THREADS - busy]:
-                notices = [queue.with_snapshot(key, entry.notice) for entry in entries]
+            busy_threads = sum(attempt.target.key == key for attempt in running)
+            free_threads = _MOST_THREADS_FOR_A_TARGET - busy_threads
+            recent_messages = queue.messages_between(key, now_s - self._flood_s, now_s) + busy_threads
+            for bundle in due_bundles(by_target[key], recent_messages, now_s)[:free_threads]:
+                notices = [queue.with_snapshot(key, entry.notice) for entry in bundle.entries]
                 queue.lease(key, notices, now_s)
-                failures = max(entry.failures for entry in entries)
-                errands.append(_Errand(self._targets[key], notices, is_digest, failures))
-        return errands
+                failures = max(entry.failures for entry in bundle.entries)
+                attempts.append(_Attempt(self._targets[key], notices, bundle.is_digest, earlier_failures=failures))
+        return attempts
 
-    def _run(self, errand: _Errand) -> None:
-        delivery = Delivery(errand.target, errand.failures)
+    def _run(self, attempt: _Attempt) -> None:
+        delivery = Delivery(attempt.target, attempt.earlier_failures)
         try:
-            errand.taken = delivery.as_digest(errand.notices) if errand.is_digest else delivery.singly(errand.notices)
+            if attempt.is_digest:
+                attempt.taken = delivery.as_digest(attempt.notices)
+            else:
+                attempt.taken = delivery.singly(attempt.notices)
         finally:
-            errand.over.set()
+            attempt.over.set()
             self._wake()
 
-    def _settle(self, queue: NoticeQueue, errand: _Errand, now_s: float) -> None:
-        refused = [notice for notice in errand.notices if notice not in errand.taken]
-        queue.note_failure(errand.target.key, refused, errand.failures + 1, now_s)
-        queue.note_sent(errand.target.key, errand.taken, now_s)
-        if refused and not errand.failures:
-            log.warning("The %s did not take a notification; trying again until it does", errand.target.shown)
+    def _record_outcome(self, queue: NoticeQueue, attempt: _Attempt, now_s: float) -> None:
+        refused = [notice for notice in attempt.notices if notice not in attempt.taken]
+        queue.note_failure(attempt.target.key, refused, attempt.earlier_failures + 1, now_s)
+        queue.note_sent(attempt.target.key, attempt.taken, now_s)
+        if refused and not attempt.earlier_failures:
+            log.warning("The %s did not take a notification; trying again until it does", attempt.target.shown)
 
-    def _report_undelivered(self, queue: NoticeQueue, now_s: float) -> None:
-        late = [
-            entry
-            for entry in queue.waiting()
-            if abs(now_s - entry.queued_s) >= self._undelivered_s
-            and (entry.failures or entry.sending or entry.target not in self._targets)
-        ]
+    def _check_deliveries(self, queue: NoticeQueue, now_s: float) -> None:
+        late = [entry for entry in queue.waiting() if self._is_late(entry, now_s)]
         for entry in late:
             if not entry.reported:
-                queue.note_reported(entry.target, entry.notice)
-                if not wording.is_about_delivery(entry.notice):
-                    for target in self._stand_ins(queue, entry):
-                        queue.add(target, wording.undelivered(entry.notice, entry.target_name), now_s)
+                self._report(queue, entry, now_s)
         self.undelivered = [entry for entry in late if entry.target in self._targets]
         critical = {entry.notice.reference for entry in self.undelivered if entry.notice.kind == "critical"}
-        self.is_cut_off = not all(map(queue.has_reached_anyone, critical))
+        self.is_cut_off = any(not queue.has_reached_anyone(reference) for reference in critical)
+
+    def _is_late(self, entry: Waiting, now_s: float) -> bool:
+        """A warning that is only being held for a digest is not late."""
+        has_been_tried = entry.failures > 0 or entry.sending
+        target_is_gone = entry.target not in self._targets
+        waited_s = abs(now_s - entry.queued_s)  # The clock may have jumped back.
+        return waited_s >= self._undelivered_s and (has_been_tried or target_is_gone)
+
+    def _report(self, queue: NoticeQueue, entry: Waiting, now_s: float) -> None:
+        queue.note_reported(entry.target, entry.notice)
+        if wording.is_about_delivery(entry.notice):
+            return
+        for target in self._stand_ins(queue, entry):
+            queue.add(target, wording.undelivered(entry.notice, entry.target_name), now_s)
 
     def _stand_ins(self, queue: NoticeQueue, entry: Waiting) -> list[Target]:
         """The other targets. Those of other sites are left in peace, unless there are no others."""
-        others = [t for t in self._targets.values() if t.key != entry.target and t.takes(entry.notice.kind)]
+        others = [
+            target
+            for target in self._targets.values()
+            if target.key != entry.target and target.takes(entry.notice.kind)
+        ]
         told = queue.targets_told(entry.notice.reference)
-        return [target for target in others if target.sites is None or target.key in told] or others
+        concerned = [target for target in others if target.sites is None or target.key in told]
+        return concerned or others

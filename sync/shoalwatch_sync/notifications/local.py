@@ -1,4 +1,8 @@
-"""A queue of notices that needs no master: a device's on its disk, or one in memory when nothing can be stored."""
+"""Sending notices without a master.
+
+A device does so for its own targets, from a queue on its disk. A collector does so from a queue in memory while its
+master can store nothing.
+"""
 
 import logging
 import sqlite3
@@ -8,10 +12,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from threading import Event, RLock, Thread
 
-from sqlite_utils import Database, Migrations
+from sqlite_utils import Database
 
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.notifications.dispatcher import Dispatcher
+from shoalwatch_sync.notifications import local_schema
+from shoalwatch_sync.notifications.dispatcher import CLOSING_PATIENCE_S, UNDELIVERED_S, Dispatcher
+from shoalwatch_sync.notifications.pacing import FLOOD_S
 from shoalwatch_sync.notifications.queue import NoticeQueue
 from shoalwatch_sync.notifications.targets import Target, addressed
 from shoalwatch_sync.notifications.wording import Occasion, Place, notice_for, reference
@@ -20,66 +26,21 @@ from shoalwatch_sync.support.local_database import locked, open_local
 
 log = logging.getLogger(__name__)
 
-_NEWEST = "0002"
-_migrations = Migrations("notifications")
-
-
-@_migrations(name="0001")
-def _create(db: Database) -> None:
-    db.executescript("""
-        CREATE TABLE notices (
-            target TEXT NOT NULL, key TEXT NOT NULL, kind TEXT NOT NULL, title TEXT NOT NULL, body TEXT NOT NULL,
-            happened_s REAL NOT NULL, snapshot BLOB, sent_s REAL, UNIQUE (target, key)
-        ) STRICT;
-        CREATE INDEX by_sending ON notices (target, sent_s);
-    """)
-
-
-@_migrations(name="0002")
-def _as_in_the_master(db: Database) -> None:
-    db.executescript("""
-        ALTER TABLE notices ADD number INTEGER NOT NULL DEFAULT 0;
-        ALTER TABLE notices ADD reference TEXT NOT NULL DEFAULT '';
-        ALTER TABLE notices ADD link TEXT;
-        ALTER TABLE notices ADD target_name TEXT NOT NULL DEFAULT 'earlier target';
-        ALTER TABLE notices ADD queued_s REAL NOT NULL DEFAULT 0;
-        ALTER TABLE notices ADD leased_until_s REAL NOT NULL DEFAULT 0;
-        ALTER TABLE notices ADD failures INTEGER NOT NULL DEFAULT 0;
-        ALTER TABLE notices ADD sending INTEGER NOT NULL DEFAULT 0;
-        ALTER TABLE notices ADD reported INTEGER NOT NULL DEFAULT 0;
-        UPDATE notices SET number = rowid;
-        CREATE INDEX by_number ON notices (number);
-        CREATE INDEX by_reference ON notices (reference);
-        CREATE INDEX unsent ON notices (number) WHERE sent_s IS NULL;
-    """)
-    keys = db.execute("SELECT key, rowid FROM notices").fetchall()
-    references = [(reference(*key.split("/")[:2]), row) for key, row in keys]
-    db.conn.executemany("UPDATE notices SET reference = ? WHERE rowid = ?", references)
+_TURN_S = 1.0
 
 
 class LocalQueue:
-    """Safe from any thread. If its disk fails, it carries on in memory, because people must still be told."""
+    """It is safe from any thread. If its disk fails, it carries on in memory, because people must still be told."""
 
     def __init__(self, folder: Path | None) -> None:
         """Without a `folder` it is in memory from the start."""
         self._lock = RLock()
         self._closing = ExitStack()
-        self._db = Database(sqlite3.connect(":memory:", check_same_thread=False))
-        _migrations.apply(self._db)
-        self._spare: Database | None = None
+        self._in_memory = Database(sqlite3.connect(":memory:", check_same_thread=False))
+        local_schema.migrations.apply(self._in_memory)
+        self._db = self._in_memory
         if folder:
             self._open(folder / "notifications.db")
-
-    def _open(self, path: Path) -> None:
-        self._closing.callback(locked(path).release)
-        try:
-            on_disk = open_local(path, _migrations, _NEWEST, check=True)[0]
-        except InputError as error:
-            log.error("%s; notifications wait in memory until the next start", error)
-            return
-        self._closing.callback(on_disk.close)
-        self._spare, self._db = self._db, on_disk
-        self.change(lambda _: self._db.execute("UPDATE notices SET leased_until_s = 0 WHERE sent_s IS NULL"))
 
     @contextmanager
     def opened(self) -> Iterator[NoticeQueue]:
@@ -89,14 +50,13 @@ class LocalQueue:
                 with self._db.atomic():
                     yield _queue_in(self._db)
             except sqlite3.Error as error:
-                if self._spare is not None:
+                if self._db is not self._in_memory:
                     log.error("Notifications wait in memory until the next start (%s)", error)
-                    on_disk, self._db, self._spare = self._db, self._spare, None
-                    with suppress(sqlite3.Error):
-                        _queue_in(self._db).take_over(_queue_in(on_disk))
+                    self._move_into_memory()
                 raise
 
     def change(self, make: Callable[[NoticeQueue], object]) -> None:
+        """Make a change in a transaction. If that fails on disk, it is made again in memory."""
         try:
             with self.opened() as queue:
                 make(queue)
@@ -108,42 +68,63 @@ class LocalQueue:
         with self._lock:
             self._closing.close()
 
+    def _open(self, path: Path) -> None:
+        self._closing.callback(locked(path).release)
+        try:
+            on_disk, _ = open_local(path, local_schema.migrations, local_schema.NEWEST, check=True)
+        except InputError as error:
+            log.error("%s; notifications wait in memory until the next start", error)
+            return
+        self._closing.callback(on_disk.close)
+        self._db = on_disk
+        self.change(NoticeQueue.end_leases)  # They were held by a process that has ended.
+
+    def _move_into_memory(self) -> None:
+        on_disk = self._db
+        self._db = self._in_memory
+        with suppress(sqlite3.Error):  # The disk may not even be readable.
+            _queue_in(self._in_memory).take_over(_queue_in(on_disk))
+
 
 def _queue_in(db: Database) -> NoticeQueue:
     return NoticeQueue(lambda statement, values: db.conn.execute(statement, values).fetchall())
 
 
 class NoticeSender:
-    """Sends from a thread of its own."""
+    """Turns alerts into notices in a `LocalQueue`, and sends them from a thread of its own."""
 
-    def __init__(self, folder: Path | None, targets: Sequence[Target], **timing: float) -> None:
-        """`timing` is for its dispatcher."""
+    def __init__(
+        self,
+        folder: Path | None,
+        targets: Sequence[Target],
+        *,
+        undelivered_s: float = UNDELIVERED_S,
+        flood_s: float = FLOOD_S,
+    ) -> None:
         self.queue = LocalQueue(folder)
         self._targets = targets
         self._woken = Event()
-        self._closing = False
-        self.dispatcher = Dispatcher(self.queue.opened, targets, self._woken.set, **timing)
+        self._is_closing = False
+        self.dispatcher = Dispatcher(
+            self.queue.opened, targets, self._woken.set, undelivered_s=undelivered_s, flood_s=flood_s
+        )
         self._thread = Thread(target=self._serve, name="notifier", daemon=True)
         self._thread.start()
 
     def tell(self, alert: Alert, place: Place, explorer_url: str | None = None) -> None:
-        """Its notices are in the queue when this returns."""
+        """The alert's notices are in the queue when this returns."""
 
-        def add(queue: NoticeQueue) -> None:
-            occasion: Occasion = "cleared" if alert.cleared else "raised"
-            is_open_and_critical = alert.severity == "critical" and not alert.cleared
-            if is_open_and_critical and queue.was_a_warning(reference(place.device, alert.id)):
-                occasion = "worse"
-            notice = notice_for(alert, place, occasion, explorer_url)
-            for target in addressed(self._targets, alert.severity, (place.site, place.device)):
+        def add_notices(queue: NoticeQueue) -> None:
+            notice = notice_for(alert, place, _occasion(alert, place, queue), explorer_url)
+            for target in addressed(self._targets, alert.severity, place.names):
                 queue.add(target, notice, time.time())
 
-        self.queue.change(add)
+        self.queue.change(add_notices)
         self._woken.set()
 
-    def close(self, patience_s: float = 5.0) -> None:
-        """Waits a little for what is due. The rest is sent after the next start."""
-        self._closing = True
+    def close(self, patience_s: float = CLOSING_PATIENCE_S) -> None:
+        """Wait a little for what is due. From a queue on disk, the rest is sent after the next start."""
+        self._is_closing = True
         self._woken.set()
         self._thread.join()
         with suppress(sqlite3.Error):
@@ -152,8 +133,16 @@ class NoticeSender:
         self.queue.close()
 
     def _serve(self) -> None:
-        while not self._closing:
+        while not self._is_closing:
             with suppress(sqlite3.Error):  # The queue has moved into memory.
                 self.dispatcher.turn()
-            self._woken.wait(1.0)
+            self._woken.wait(_TURN_S)
             self._woken.clear()
+
+
+def _occasion(alert: Alert, place: Place, queue: NoticeQueue) -> Occasion:
+    if alert.cleared:
+        return "cleared"
+    if alert.severity == "critical" and queue.was_a_warning(reference(place.device, alert.id)):
+        return "worse"
+    return "raised"

@@ -12,10 +12,6 @@ from shoalwatch_sync.notifications.wording import Notice
 
 def try_target(target: Target) -> str | None:
     """The form in which it took the test, if it did."""
-    picture = Image.new("RGB", (400, 225), "#0b4f6c")
-    ImageDraw.Draw(picture).text((200, 112), "An alert's picture goes here", "white", anchor="mm", font_size=24)
-    jpeg = io.BytesIO()
-    picture.save(jpeg, "JPEG")
     notice = Notice(
         key="test",
         reference="test",
@@ -24,6 +20,15 @@ def try_target(target: Target) -> str | None:
         body="This is only a test. Alerts will reach you in the same way.",
         happened_s=time.time(),
         link=None,
-        snapshot=jpeg.getvalue(),
+        snapshot=_placeholder_jpeg(),
     )
     return Delivery(target).form_taken(notice)
+
+
+def _placeholder_jpeg() -> bytes:
+    picture = Image.new("RGB", size=(400, 225), color="#0b4f6c")
+    centre = (picture.width // 2, picture.height // 2)
+    ImageDraw.Draw(picture).text(centre, "An alert's picture goes here", fill="white", anchor="mm", font_size=24)
+    jpeg = io.BytesIO()
+    picture.save(jpeg, "JPEG")
+    return jpeg.getvalue()

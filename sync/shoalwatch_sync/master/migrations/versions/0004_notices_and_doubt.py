@@ -53,10 +53,10 @@ def _notices() -> None:
     connection = op.get_bind()
     handled = connection.execute(sa.text("SELECT device, id, reference FROM handling"))
     references = {(device, name): reference for device, name, reference in handled}
-    rows = [
-        {"target": target, "key": key, "reference": references.get(tuple(key.split("/")[:2]), key)}
-        for target, key in connection.execute(sa.text("SELECT target, key FROM notices"))
-    ]
+    rows = []
+    for target, key in connection.execute(sa.text("SELECT target, key FROM notices")):
+        device_and_alert = tuple(key.split("/")[:2])
+        rows.append({"target": target, "key": key, "reference": references.get(device_and_alert, key)})
     if rows:
         connection.execute(
             sa.text("UPDATE notices SET reference = :reference WHERE target = :target AND key = :key"), rows

@@ -15,13 +15,29 @@ from alembic import op
 revision = "0005"
 down_revision = "0004"
 
-_LIVE = "clock", "collector"
+_LIVE = ("clock", "collector")
 
 
 def upgrade() -> None:
     connection = op.get_bind()
-    old = connection.execute(sa.select(sa.Table("verdicts", sa.MetaData(), autoload_with=connection))).mappings().all()
+    old_table = sa.Table("verdicts", sa.MetaData(), autoload_with=connection)
+    old_rows = connection.execute(sa.select(old_table)).mappings().all()
     op.drop_table("verdicts")
+    judgements = _create_judgements()
+    verdicts = _create_verdicts()
+    if not old_rows:
+        return
+    new_judgements = []
+    new_verdicts = []
+    for row in old_rows:
+        judgement = _as_judgement(row)
+        new_judgements.append(judgement)
+        new_verdicts.append({**row, "judgement": judgement["id"], "disputed": False, "applied": True})
+    op.bulk_insert(judgements, new_judgements)
+    op.bulk_insert(verdicts, new_verdicts)
+
+
+def _create_judgements() -> sa.Table:
     judgements = op.create_table(
         "judgements",
         sa.Column("id", sa.Text(), primary_key=True),
@@ -34,6 +50,10 @@ def upgrade() -> None:
     )
     op.create_index("judgements_by_source", "judgements", ["device", "source"])
     op.create_index("judgements_by_start", "judgements", ["device", "camera", "source_start"])
+    return judgements
+
+
+def _create_verdicts() -> sa.Table:
     verdicts = op.create_table(
         "verdicts",
         *(sa.Column(name, sa.Text(), primary_key=True) for name in ("device", "clip", "analysis")),
@@ -48,40 +68,56 @@ def upgrade() -> None:
         *_required(sa.Boolean(), "disputed", "applied"),
     )
     op.create_index("verdicts_by_judgement", "verdicts", ["judgement"])
-    if not old:
-        return
-    facts = [_as_judgement(row) for row in old]
-    op.bulk_insert(judgements, facts)
-    links = [{"judgement": fact["id"], "disputed": False, "applied": True} for fact in facts]
-    op.bulk_insert(verdicts, [{**row, **link} for row, link in zip(old, links, strict=True)])
+    return verdicts
 
 
 def _required(kind: Any, *names: str) -> list[sa.Column[Any]]:
     return [sa.Column(name, kind, nullable=False) for name in names]
 
 
-def _as_judgement(row: Any) -> dict[str, Any]:
-    query = sa.text("SELECT body FROM records WHERE device = :device AND identity = :identity")
-    key = {"device": row["device"], "identity": f"clip/{row['clip']}/{row['analysis']}"}
-    clip = json.loads(zlib.decompress(op.get_bind().execute(query, key).scalar_one()))
-    offset_s, end_s = clip["offset_s"], clip["offset_s"] + clip["duration_s"]
-    step_s = clip["duration_s"] / max(clip["frames_analysed"] + clip["frames_dropped"], 1)
-    present: list[list[float]] = next(
-        (seen["present"] for seen in clip["sightings"] if seen["track"] == row["track"]), []
-    )
-    is_live = clip["time_source"] in _LIVE
+def _as_judgement(verdict: Any) -> dict[str, Any]:
+    """Ids and places are made here as they were at this revision, whatever later code does."""
+    clip = _clip_of(verdict)
+    name = [verdict["device"], verdict["clip"], verdict["analysis"], verdict["track"], verdict["by"].casefold()]
+    copied = {column: verdict[column] for column in ("device", "by", "at", "species", "clip", "analysis", "track")}
     place = {
-        "present": [(offset_s + first, offset_s + last + step_s) for first, last in present],
-        "frame_rate": None if is_live or not end_s else (clip["first_frame"] + clip["frames_analysed"] - 1) / end_s,
-        "guess": row["machine_species"],
+        "present": _stretches(clip, verdict["track"]),
+        "frame_rate": _frame_rate(clip),
+        "guess": verdict["machine_species"],
     }
-    start = datetime.fromisoformat(clip["start"]).astimezone(UTC).replace(tzinfo=None) - timedelta(seconds=offset_s)
-    name = [row["device"], row["clip"], row["analysis"], row["track"], row["by"].casefold()]
-    return {
-        **{column: row[column] for column in ("device", "by", "at", "species", "clip", "analysis", "track")},
+    return copied | {
         "id": hashlib.sha256(json.dumps(name).encode()).hexdigest()[:16],
         "camera": clip["camera"],
         "source": clip["source"],
-        "source_start": None if is_live or clip["time_source"] == "modified" else start,
+        "source_start": _source_start(clip),
         "place": json.dumps(place),
     }
+
+
+def _clip_of(verdict: Any) -> Any:
+    query = sa.text("SELECT body FROM records WHERE device = :device AND identity = :identity")
+    key = {"device": verdict["device"], "identity": f"clip/{verdict['clip']}/{verdict['analysis']}"}
+    return json.loads(zlib.decompress(op.get_bind().execute(query, key).scalar_one()))
+
+
+def _stretches(clip: Any, track: int) -> list[tuple[float, float]]:
+    offset_s = clip["offset_s"]
+    step_s = clip["duration_s"] / max(clip["frames_analysed"] + clip["frames_dropped"], 1)
+    for seen in clip["sightings"]:
+        if seen["track"] == track:
+            return [(offset_s + first, offset_s + last + step_s) for first, last in seen["present"]]
+    return []
+
+
+def _frame_rate(clip: Any) -> Any:
+    end_s = clip["offset_s"] + clip["duration_s"]
+    if clip["time_source"] in _LIVE or not end_s:
+        return None
+    return (clip["first_frame"] + clip["frames_analysed"] - 1) / end_s
+
+
+def _source_start(clip: Any) -> datetime | None:
+    if clip["time_source"] in _LIVE or clip["time_source"] == "modified":
+        return None
+    start = datetime.fromisoformat(clip["start"]).astimezone(UTC).replace(tzinfo=None)
+    return start - timedelta(seconds=clip["offset_s"])
