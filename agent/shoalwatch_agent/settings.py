@@ -8,7 +8,7 @@ from shoalwatch_agent.arrays import Pixels
 from shoalwatch_agent.profiles import PROFILES, Profile, ProfileName
 from shoalwatch_agent.tank_settings import Hours, TankSettings
 from shoalwatch_agent.video.masks import Masks
-from shoalwatch_agent.video.named_times import DateOrder
+from shoalwatch_agent.video.named_days import DateOrder
 from shoalwatch_sync.records import Name, Share, Text, Zone
 from shoalwatch_sync.support.config import ConfigPath, Section
 
@@ -82,9 +82,13 @@ class CameraSettings(Section):
             "lit_hours": True,
             "detection": {"model"},
             "species": {"model"},
-            "behaviour": {"model"} if self.behaviour.model else True,
-            "tank": {"keypoints_model", "cleaning", "learning_h", "thresholds"} if self.traits.is_enclosed else True,
+            "behaviour": True,
+            "tank": True,
         }
+        if self.behaviour.model:
+            unchanging["behaviour"] = {"model"}
+        if self.traits.is_enclosed:
+            unchanging["tank"] = {"keypoints_model", "cleaning", "learning_h", "thresholds"}
         return self.model_dump(
             mode="json", include=set(CameraSettings.model_fields), exclude=unchanging, exclude_defaults=exclude_defaults
         )
@@ -116,7 +120,10 @@ class CameraSettings(Section):
 
     @property
     def always_lit(self) -> bool:
-        return self.lit_hours is not None and self.lit_hours[0] == self.lit_hours[1]
+        if self.lit_hours is None:
+            return False
+        lights_on, lights_off = self.lit_hours
+        return lights_on == lights_off
 
     @property
     def working_pixels(self) -> int:

@@ -11,6 +11,10 @@ from shoalwatch_agent.geometry.tank_shapes import Circle, Polygon, Shape
 from shoalwatch_sync.records import FeedingPhase, Severity
 from shoalwatch_sync.support.config import ConfigPath, Section
 
+_DAY_S = 24 * 3600
+_ANY_PICTURE = (100, 100)  # Places are shares, so a picture of any size shows whether the tank lies within it.
+_WHOLE_PICTURE = (0, 0, 1, 1)
+
 
 def _local(hours: tuple[time, time]) -> tuple[time, time]:
     if any(hour.tzinfo for hour in hours):
@@ -37,8 +41,17 @@ Metric = Literal[
 
 
 def within(hours: tuple[time, time], clock: time, before_s: float = 0, after_s: float = 0) -> bool:
-    start, end, now = (moment.hour * 3600 + moment.minute * 60 + moment.second for moment in (*hours, clock))
-    return (now - start + before_s) % 86400 < ((end - start) % 86400 or 86400) + before_s + after_s
+    """Whether a time of day lies in those hours, once they are widened. Hours that end as they begin last all day."""
+    start, end = hours
+    length_s = (_since_midnight_s(end) - _since_midnight_s(start)) % _DAY_S
+    if length_s == 0:
+        length_s = _DAY_S
+    elapsed_s = (_since_midnight_s(clock) - _since_midnight_s(start) + before_s) % _DAY_S
+    return elapsed_s < length_s + before_s + after_s
+
+
+def _since_midnight_s(clock: time) -> int:
+    return clock.hour * 3600 + clock.minute * 60 + clock.second
 
 
 class Threshold(Section):
@@ -74,10 +87,15 @@ class TankSettings(Section):
 
     @model_validator(mode="after")
     def _one_shape(self) -> Self:
-        if sum(shape is not None for shape in (self.circle, self.rectangle, self.polygon)) > 1:
+        shapes = [shape for shape in (self.circle, self.rectangle, self.polygon) if shape is not None]
+        if len(shapes) > 1:
             raise ValueError("give only one of circle, rectangle and polygon")
-        if not self.shape((100, 100)).mask((100, 100)).any():
+        if not self.shape(_ANY_PICTURE).mask(_ANY_PICTURE).any():
             raise ValueError("the tank lies outside the picture")
+        return self
+
+    @model_validator(mode="after")
+    def _thresholds_can_be_measured(self) -> Self:
         for threshold in self.thresholds:
             if threshold.metric == "inlet_share" and not self.inlet:
                 raise ValueError("a threshold on inlet_share needs the inlet")
@@ -92,7 +110,7 @@ class TankSettings(Section):
             return Circle(*np.multiply(self.circle, (width, height, width)))
         if self.polygon:
             return Polygon(np.multiply(self.polygon, (width, height)))
-        return Polygon.rectangle(*np.multiply(self.rectangle or (0, 0, 1, 1), (width, height) * 2))
+        return Polygon.rectangle(*np.multiply(self.rectangle or _WHOLE_PICTURE, (width, height, width, height)))
 
     def inlet_in(self, picture: tuple[int, ...]) -> Floats | None:
         return np.multiply(self.inlet, picture[::-1]) if self.inlet else None
@@ -102,4 +120,6 @@ class TankSettings(Section):
             return "during"
         if any(within(meal, clock, after_s=self.around_feeding_s) for meal in self.feeding):
             return "after"
-        return "before" if any(within(meal, clock, before_s=self.around_feeding_s) for meal in self.feeding) else "none"
+        if any(within(meal, clock, before_s=self.around_feeding_s) for meal in self.feeding):
+            return "before"
+        return "none"

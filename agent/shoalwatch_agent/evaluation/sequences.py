@@ -11,16 +11,18 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Pixels
-from shoalwatch_agent.files.box_tables import labelled_videos
+from shoalwatch_agent.files.box_tables import SIDES, labelled_videos
+from shoalwatch_agent.video.decoding import upright_bgr
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.finding import find_videos
-from shoalwatch_agent.video.frames import upright_bgr
 from shoalwatch_sync.errors import InputError
 from shoalwatch_tables.reading import read_rows
 
 _LEAST_FRAMES = 30
 _PICTURE_S = 1 / 30
 _UNLABELLED_OPENING = {"David": 299}  # Pictures, in OTB.
+_NUMBER = re.compile(r"[-+\d.,]+|nan", re.IGNORECASE)
+_PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp")
 
 
 class Sequence(NamedTuple):
@@ -32,20 +34,21 @@ class Sequence(NamedTuple):
 
 def read_rectangles(path: Path) -> Boxes:
     """A row of left, top, width and height for each frame."""
-    rows = read_rows(path)
-    while rows and not any(re.fullmatch(r"[-+\d.,]+|nan", cell.lower()) for cell in rows[0].cells):
-        del rows[0]
-    for row in rows:
-        if any(row.cells[4:]):
+    boxes: list[list[float]] = []
+    for row in read_rows(path):
+        is_a_title = not boxes and not any(map(_NUMBER.fullmatch, row.cells))
+        if is_a_title:
+            continue
+        if any(row.cells[len(SIDES) :]):
             raise row.error("expected four numbers: left, top, width and height")
-    return np.reshape(
-        [[row.number(*side) for side in enumerate(("left", "top", "width", "height"))] for row in rows], (-1, 4)
-    )
+        boxes.append([row.number(index, side) for index, side in enumerate(SIDES)])
+    return np.reshape(boxes, (-1, len(SIDES)))
 
 
 def read_sequences(folder: Path) -> list[Sequence]:
     truths = sorted(folder.rglob("groundtruth*.txt"))
-    found = [sequence for path in truths if len((sequence := _listed(path)).truth)] if truths else [*_tracks(folder)]
+    sequences = map(_listed, truths) if truths else _tracks(folder)
+    found = [sequence for sequence in sequences if len(sequence.truth)]
     if not found:
         raise InputError(f"{folder}: no groundtruth_rect.txt there, and no track of {_LEAST_FRAMES} unbroken frames")
     return found
@@ -54,18 +57,25 @@ def read_sequences(folder: Path) -> list[Sequence]:
 def _listed(truth: Path) -> Sequence:
     """`Jogging/groundtruth_rect.2.txt` is the sequence `Jogging-2`."""
     folder = truth.resolve().parent
-    return Sequence("-".join([folder.name, *truth.stem.split(".")[1:]]), read_rectangles(truth), partial(_of, folder))
+    _, *numbers = truth.stem.split(".")
+    return Sequence("-".join([folder.name, *numbers]), read_rectangles(truth), partial(_of_folder, folder))
 
 
-def _of(folder: Path) -> Iterator[tuple[float, Pixels]]:
-    pictures = [path for path in folder.glob("img/[!.]*") if path.suffix.lower() in (".jpg", ".jpeg", ".png", ".bmp")]
-    if not pictures:
-        if not (video := find_videos([folder])[0]).is_file():
-            raise InputError(f"{folder}: no video or img folder to track in; give --results to score stored boxes")
-        yield from _of_video(video, 0)
-    pictures.sort(key=lambda path: (len(path.stem), path.stem))
-    for index, path in enumerate(pictures[_UNLABELLED_OPENING.get(folder.name, 0) :]):
-        if (image := cv2.imread(str(path))) is None:
+def _of_folder(folder: Path) -> Iterator[tuple[float, Pixels]]:
+    pictures = [path for path in folder.glob("img/[!.]*") if path.suffix.lower() in _PICTURE_SUFFIXES]
+    if pictures:
+        pictures.sort(key=lambda path: (len(path.stem), path.stem))  # So that 9.jpg comes before 10.jpg.
+        return _of_pictures(pictures[_UNLABELLED_OPENING.get(folder.name, 0) :])
+    video = find_videos([folder])[0]
+    if not video.is_file():
+        raise InputError(f"{folder}: no video or img folder to track in; give --results to score stored boxes")
+    return _of_video(video, skipped=0)
+
+
+def _of_pictures(paths: list[Path]) -> Iterator[tuple[float, Pixels]]:
+    for index, path in enumerate(paths):
+        image = cv2.imread(str(path))
+        if image is None:
             raise InputError(f"{path} cannot be read as a picture")
         yield index * _PICTURE_S, image
 
@@ -81,5 +91,5 @@ def _tracks(folder: Path) -> Iterator[Sequence]:
             rows = np.flatnonzero(table.tracks == track)
             rows = rows[table.frames[rows].argsort()]
             if len(rows) >= _LEAST_FRAMES and (np.diff(table.frames[rows]) == 1).all():
-                frames = partial(_of_video, video, int(table.frames[rows[0]]) - 1)
+                frames = partial(_of_video, video, skipped=int(table.frames[rows[0]]) - 1)
                 yield Sequence(f"{video.stem}-{track}", table.boxes[rows], frames)

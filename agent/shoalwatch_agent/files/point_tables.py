@@ -15,8 +15,21 @@ from shoalwatch_tables.reading import Row, column, read_rows
 
 LANDMARKS = "single"
 """DeepLabCut's name for what belongs to no animal, such as a tank's corners."""
-_CONFIDENCE = ("likelihood", "score", "confidence")
+PLACE = slice(0, 2)
+"""The columns of `PointTable.values` that hold x and y."""
+CONFIDENCE = 2
+
+_CONFIDENCE_NAMES = ("likelihood", "score", "confidence")
 _MISSING = ("", "na", "nan", "n/a", "#n/a", "null", "none")
+_COLUMN_NAME = re.compile(r"(?:(?P<part>.*)[._])?(?P<coordinate>[^.]*?)(?:_?\(.*\))?")  # x, snout.x or snout_x_(px)
+
+
+class _Heading(NamedTuple):
+    """What one column holds."""
+
+    individual: str
+    part: str
+    coordinate: str
 
 
 class Part(NamedTuple):
@@ -35,32 +48,45 @@ class PointTable:
     names: list[str]
     rows: list[Row]
 
+    @property
+    def path(self) -> Path:
+        return self.rows[0].path
+
     def values(self, part: Part) -> Floats:
         """x, y and confidence for each row, NaN where the point is missing. A point without a confidence has 1."""
-        columns = [self.numbers(index, name) for index, name in ((part.x, "x"), (part.y, "y"))]
-        confidence = (
-            np.ones(len(self.rows)) if part.confidence is None else self.numbers(part.confidence, "the confidence")
-        )
-        return np.column_stack([*columns, np.nan_to_num(confidence, nan=1.0)])
-
-    def numbers(self, index: int, name: str) -> Floats:
-        with suppress(ValueError, IndexError):  # Most columns are plain numbers and gaps, which go far faster so.
-            if self.rows[0].thousands != ".":
-                return np.array([row.cells[index] or "nan" for row in self.rows], float)
-        return np.array(
-            [np.nan if row.text(index).lower() in _MISSING else row.number(index, name) for row in self.rows]
-        )
+        xs = self._numbers(part.x, "x")
+        ys = self._numbers(part.y, "y")
+        confidences = np.ones(len(self.rows))
+        if part.confidence is not None:
+            confidences = np.nan_to_num(self._numbers(part.confidence, "the confidence"), nan=1.0)
+        return np.column_stack([xs, ys, confidences])
 
     def times_s(self, fps: float | None) -> Floats | None:
         """From frame numbers if `fps` is given, else from a `time` column, if there is one."""
         if fps:
-            index = column(self.names, ("frame", "frame_idx", "coords"))
-            if index is None:
-                raise InputError(f"{self.rows[0].path}: --fps needs a column named frame")
-            frames = np.array([row.whole_number(index, "frame") for row in self.rows])
-            return np.asarray((frames - (frames.min() == 1)) / fps)
+            return self._frames_from_zero() / fps
         index = column(self.names, ("time", "time_s"))
-        return None if index is None else np.array([row.number(index, "time, in seconds,") for row in self.rows])
+        if index is None:
+            return None
+        return np.array([row.number(index, "time, in seconds,") for row in self.rows])
+
+    def _frames_from_zero(self) -> Floats:
+        index = column(self.names, ("frame", "frame_idx", "coords"))
+        if index is None:
+            raise InputError(f"{self.path}: --fps needs a column named frame")
+        frames = np.array([row.whole_number(index, "frame") for row in self.rows])
+        counts_from_one = frames.min() == 1
+        return frames - 1 if counts_from_one else frames
+
+    def _numbers(self, index: int, name: str) -> Floats:
+        with suppress(ValueError, IndexError):  # Most columns are plain numbers and gaps, which go far faster so.
+            if self.rows[0].thousands != ".":
+                return np.array([row.cells[index] or "nan" for row in self.rows], float)
+        return np.array([_number_or_nan(row, index, name) for row in self.rows])
+
+
+def _number_or_nan(row: Row, index: int, name: str) -> float:
+    return np.nan if row.text(index).lower() in _MISSING else row.number(index, name)
 
 
 def read_points(path: Path) -> PointTable:
@@ -69,34 +95,46 @@ def read_points(path: Path) -> PointTable:
     for row in rows:
         names = row.names()
         headers[names[0]] = row
-        parts = _deeplabcut_parts(headers) if names[0] == "coords" else _named_parts(row)
+        headings = _deeplabcut_headings(headers) if names[0] == "coords" else [_heading(name) for name in names]
+        parts = _parts(headings, row)
         if parts:
-            if not (data := row.below(rows)):
+            data = row.below(rows)
+            if not data:
                 raise InputError(f"{path}: there are no rows below the header")
             return PointTable(parts, names, data)
     raise InputError(f"{path}: found no header with x and y, SLEAP's name.x and name.y, or DeepLabCut's coords")
 
 
-def _parts(labels: list[tuple[str, str, str]], header: Row) -> list[Part]:
-    """From each column's individual, body part and coordinate."""
-    found: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
-    for index, (individual, name, coordinate) in enumerate(labels):
-        if coordinate in ("x", "y") and coordinate in found[individual, name]:
-            raise header.error(f"there are two columns for {name} {coordinate}".replace("  ", " "))
-        found[individual, name]["confidence" if coordinate in _CONFIDENCE else coordinate] = index
-    return [Part(*key, at["x"], at["y"], at.get("confidence")) for key, at in found.items() if {"x", "y"} <= at.keys()]
+def _parts(headings: list[_Heading], header: Row) -> list[Part]:
+    columns: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    for index, (individual, part, coordinate) in enumerate(headings):
+        own = columns[individual, part]
+        if coordinate in ("x", "y") and coordinate in own:
+            what = f"{part} {coordinate}" if part else coordinate
+            raise header.error(f"there are two columns for {what}")
+        own["confidence" if coordinate in _CONFIDENCE_NAMES else coordinate] = index
+    return [
+        Part(individual, part, own["x"], own["y"], own.get("confidence"))
+        for (individual, part), own in columns.items()
+        if "x" in own and "y" in own
+    ]
 
 
-def _deeplabcut_parts(headers: dict[str, Row]) -> list[Part]:
-    coords, individuals = headers["coords"], headers.get("individuals")
+def _deeplabcut_headings(headers: dict[str, Row]) -> list[_Heading]:
+    """`headers` has the rows so far, by their first cells."""
+    coords = headers["coords"]
     if "bodyparts" not in headers:
         raise coords.error("a DeepLabCut table needs its bodyparts row above this one")
-    owners = [individuals.text(index).lower() if individuals else "" for index in range(len(coords.cells))]
-    return _parts(
-        [(owners[index], headers["bodyparts"].text(index), name) for index, name in enumerate(coords.names())], coords
-    )
+    individuals = headers.get("individuals")
+    headings = []
+    for index, coordinate in enumerate(coords.names()):
+        individual = individuals.text(index).lower() if individuals else ""
+        headings.append(_Heading(individual, headers["bodyparts"].text(index), coordinate))
+    return headings
 
 
-def _named_parts(row: Row) -> list[Part]:
-    split = [re.fullmatch(r"(?:(.*)[._])?([^.]*?)(?:_?\(.*\))?", name) for name in row.names()]
-    return _parts([("", match[1] or "", match[2]) if match else ("", "", "") for match in split], row)
+def _heading(name: str) -> _Heading:
+    match = _COLUMN_NAME.fullmatch(name)
+    if not match:
+        return _Heading("", "", "")
+    return _Heading("", match["part"] or "", match["coordinate"])

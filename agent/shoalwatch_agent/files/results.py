@@ -7,15 +7,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 import numpy as np
+from numpy.typing import NDArray
 
-from shoalwatch_agent.files.box_tables import mot_row
+from shoalwatch_agent.files.box_tables import MOT_ENDING, box_cells
 from shoalwatch_agent.files.footage import RESULT_SUFFIX
-from shoalwatch_agent.files.overlay import Overlay
+from shoalwatch_agent.files.overlay import Overlay, rows_of_frames
 from shoalwatch_agent.profiles import PROFILES
-from shoalwatch_agent.summaries.clips import ClipBoxes
+from shoalwatch_agent.summaries.clips import FRAME, TIME_S, TRACK, ClipBoxes
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.finding import OVERLAY_SUFFIX
 from shoalwatch_agent.video.origin import Origin
@@ -35,43 +36,60 @@ from shoalwatch_sync.support.replacing import replacing, replacing_text
 from shoalwatch_tables.cells import cell
 
 _DETECTIONS = "frame,time,track,left,top,width,height,certainty,species,species_certainty,sure"
+_ROWS_AT_ONCE = 10_000  # As lists, a whole clip's rows would take much memory.
+_TANK_COLUMNS_AT = 3  # Among the columns that every window has.
+
+
+class _Place(NamedTuple):
+    folder: Path
+    stem: str
+    name: str
 
 
 def result_stems(sources: Sequence[Path], out: Path) -> list[Path]:
     """Each source's stem in `out`. Those that share one keep their folders and, if need be, their extensions."""
     places = [_place(source) for source in sources]
-    sharing = defaultdict(list)
-    for folder, stem, _ in places:
-        sharing[stem.casefold()].append(folder)
-    roots = {key: os.path.commonpath(folders) for key, folders in sharing.items()}
+    folders_by_stem = defaultdict(list)
+    for place in places:
+        folders_by_stem[place.stem.casefold()].append(place.folder)
+    roots = {key: os.path.commonpath(folders) for key, folders in folders_by_stem.items()}
     stems = []
-    for folder, stem, name in places:
-        key = stem.casefold()
-        stems.append(out / folder.relative_to(roots[key]) / (name if sharing[key].count(folder) > 1 else stem))
+    for place in places:
+        key = place.stem.casefold()
+        needs_its_extension = folders_by_stem[key].count(place.folder) > 1
+        name = place.name if needs_its_extension else place.stem
+        stems.append(out / place.folder.relative_to(roots[key]) / name)
     return stems
 
 
-def _place(source: Path) -> tuple[Path, str, str]:
-    """Its folder, its stem and its name. A folder of pictures has no extension, whatever dots its name holds."""
+def _place(source: Path) -> _Place:
+    """A folder of pictures has no extension, whatever dots its name holds."""
     resolved = source.resolve()
     if source.is_dir():
-        return resolved.parent, resolved.name, resolved.name
-    return resolved.parent, source.stem, source.name
+        return _Place(resolved.parent, resolved.name, resolved.name)
+    return _Place(resolved.parent, source.stem, source.name)
 
 
 def claimed(stem: Path, source: Path, digest: str) -> Path:
     """`stem`, unless another source's results are there from an earlier run. Then it goes below its folders' names."""
-    path, name = source.resolve(), stem.name
+    path = source.resolve()
     marks = [digest, digest_of(str(path))]  # A source that has been moved, or has grown, is still the same one.
-    depths = range(1, len(path.parts))
-    for place in (stem, *(stem.parent.joinpath(*path.parent.parts[1:][-depth:], name) for depth in depths)):
-        note = place.with_name(f".{name}.source")
-        taken = note.is_file() and beside(place, RESULT_SUFFIX).exists()
-        if not taken or set(marks) & set(note.read_text(errors="replace").split()):
+    for place in _places_for(stem, path):
+        note = place.with_name(f".{stem.name}.source")
+        is_taken = note.is_file() and beside(place, RESULT_SUFFIX).exists()
+        if not is_taken or set(marks) & set(note.read_text(errors="replace").split()):
             with replacing_text(note) as file:
                 print(*marks, file=file)
             return place
     raise InputError(f"{stem} holds the results of another source of this name; choose another --out")
+
+
+def _places_for(stem: Path, source: Path) -> Iterator[Path]:
+    """For `/card/day/a.mp4`, they are `out/a`, `out/day/a` and `out/card/day/a`."""
+    yield stem
+    _, *folders = source.parent.parts
+    for depth in range(1, len(folders) + 1):
+        yield stem.parent.joinpath(*folders[-depth:], stem.name)
 
 
 def beside(stem: Path, suffix: str) -> Path:
@@ -91,11 +109,7 @@ class ResultFiles:
         unmeasured: Sequence[str] = (),
     ) -> None:
         """The windows' columns that are `unmeasured` stay empty."""
-        for suffix in (".txt", ".json"):
-            if beside(stem, suffix).exists() and not beside(stem, RESULT_SUFFIX).exists():
-                raise InputError(
-                    f"{beside(stem, suffix)} is not an earlier result, and may hold labels; choose another --out"
-                )
+        _refuse_to_replace_labels(stem)
         self._stack = stack
         self._stem = stem
         self._unmeasured = dict.fromkeys(unmeasured)
@@ -103,13 +117,14 @@ class ResultFiles:
         self._records = self.opened(".json")
         self._records.write(f"[\n{deployment.model_dump_json()},\n{analysis.model_dump_json()}")
         self._detections = self.opened(RESULT_SUFFIX)
-        print(_DETECTIONS + (",behaviour" if "behaviour" in analysis.models else ""), file=self._detections)
+        header = f"{_DETECTIONS},behaviour" if "behaviour" in analysis.models else _DETECTIONS
+        print(header, file=self._detections)
         self._columns = _window_columns(deployment)
         self._windows = self.opened(".windows.csv")
         self._windows.write(csv_line(self._columns))
-        self._keypoints = self.opened(".keypoints.csv") if keypoint_names else None
-        self._keypoint_formats = ["%d", "%.3f", "%d", *["%.1f", "%.1f", "%.2f"] * len(keypoint_names)]
-        if self._keypoints:
+        self._keypoints = None
+        if keypoint_names:
+            self._keypoints = self.opened(".keypoints.csv")
             parts = [f"{name}.{part}" for name in keypoint_names for part in ("x", "y", "score")]
             self._keypoints.write(csv_line(["frame", "time", "track", *parts]))
 
@@ -128,9 +143,7 @@ class ResultFiles:
             times = {"start": offset_s + window.start_s, "end": round(offset_s + window.end_s, 3)}
             self.add_window(window.cells() | times | self._unmeasured)
         if self._keypoints and result.keypoints.size:
-            text = io.StringIO()
-            np.savetxt(text, np.hstack([result.rows[:, :3], result.keypoints]), self._keypoint_formats, ",")
-            self._keypoints.write(text.getvalue().replace("nan", ""))
+            self._keypoints.write(_keypoint_lines(result))
 
     def add_window(self, cells: Mapping[str, object]) -> None:
         self._windows.write(csv_line(cells.get(name) for name in self._columns))
@@ -139,10 +152,21 @@ class ResultFiles:
         self._records.write("\n]\n")
 
 
+def _refuse_to_replace_labels(stem: Path) -> None:
+    if beside(stem, RESULT_SUFFIX).exists():
+        return
+    for path in (beside(stem, ".txt"), beside(stem, ".json")):
+        if path.exists():
+            raise InputError(f"{path} is not an earlier result, and may hold labels; choose another --out")
+
+
 def _window_columns(deployment: Deployment) -> list[str]:
-    tank_columns = TankMetrics.model_fields if PROFILES[deployment.profile].measures_stock else ()
-    columns = ["start", "end", *WINDOW_COLUMNS[:3], *tank_columns, *WINDOW_COLUMNS[3:], *ViewMeasures.model_fields]
-    return [*columns, *(name for name in SCHOOL_COLUMNS if name not in columns)]
+    columns = ["start", "end", *WINDOW_COLUMNS[:_TANK_COLUMNS_AT]]
+    if PROFILES[deployment.profile].measures_stock:
+        columns += TankMetrics.model_fields
+    columns += WINDOW_COLUMNS[_TANK_COLUMNS_AT:]
+    columns += ViewMeasures.model_fields
+    return columns + [name for name in SCHOOL_COLUMNS if name not in columns]
 
 
 def write_results(
@@ -174,18 +198,39 @@ def csv_line(values: Iterable[object]) -> str:
 
 
 def _write_boxes(result: ClipBoxes, later_s: float, tracks: TextIO, detections: TextIO) -> None:
-    names = {seen.track: csv_line([seen.species, seen.species_certainty, seen.sure]) for seen in result.clip.sightings}
-    rows, behaviour = result.rows, result.clip.behaviour
-    behaving, endings = np.zeros(len(rows), int), ["\n"]
-    if behaviour:
-        endings = [",\n", f",{csv_line([behaviour.name])}"]
-        for event in behaviour.events:
-            span = slice(rows[:, 0].searchsorted(event.frames[0]), rows[:, 0].searchsorted(event.frames[1], "right"))
-            behaving[span] |= rows[span, 2] == event.track
-    for start in range(0, len(rows), 10000):
-        part = slice(start, start + 10000)
-        for (frame, time_s, track, *box), which in zip(rows[part].tolist(), behaving[part].tolist(), strict=True):
-            row = mot_row(frame, track, box)
-            tracks.write(row)
-            number, _, rest = row.removesuffix("-1,-1,-1\n").partition(",")
-            detections.write(f"{number},{time_s + later_s:.3f},{rest}{names[track][:-1]}{endings[which]}")
+    clip = result.clip
+    naming = {seen.track: _csv_cells([seen.species, seen.species_certainty, seen.sure]) for seen in clip.sightings}
+    behaving = _behaving(result)
+    usual_ending = ",\n" if clip.behaviour else "\n"
+    behaving_ending = "," + csv_line([clip.behaviour.name]) if clip.behaviour else "\n"
+    for start in range(0, len(result.rows), _ROWS_AT_ONCE):
+        part = slice(start, start + _ROWS_AT_ONCE)
+        for row, is_behaving in zip(result.rows[part].tolist(), behaving[part].tolist(), strict=True):
+            frame, time_s, track, *box = row
+            cells = box_cells(track, box)
+            ending = behaving_ending if is_behaving else usual_ending
+            tracks.write(f"{frame:.0f},{cells},{MOT_ENDING}\n")
+            detections.write(f"{frame:.0f},{time_s + later_s:.3f},{cells},{naming[track]}{ending}")
+
+
+def _csv_cells(values: Iterable[object]) -> str:
+    return csv_line(values).removesuffix("\n")
+
+
+def _behaving(result: ClipBoxes) -> NDArray[np.bool_]:
+    """Whether each row lies within an event of its track."""
+    behaving = np.zeros(len(result.rows), bool)
+    if result.clip.behaviour:
+        for event in result.clip.behaviour.events:
+            during = rows_of_frames(result.rows, *event.frames)
+            behaving[during] |= result.rows[during, TRACK] == event.track
+    return behaving
+
+
+def _keypoint_lines(result: ClipBoxes) -> str:
+    keypoint_formats = ["%.1f", "%.1f", "%.2f"]
+    keypoint_count = result.keypoints.shape[1] // len(keypoint_formats)
+    formats = ["%d", "%.3f", "%d", *keypoint_formats * keypoint_count]
+    text = io.StringIO()
+    np.savetxt(text, np.hstack([result.rows[:, [FRAME, TIME_S, TRACK]], result.keypoints]), formats, ",")
+    return text.getvalue().replace("nan", "")

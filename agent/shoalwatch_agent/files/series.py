@@ -38,8 +38,10 @@ class Still(NamedTuple):
         with suppress(PictureError):
             first_exif = read_header(read_file(self.first), str(self.first)).taken
         began = time_of(self.first, first_exif, start)
-        if fps or self.frame == 1:
-            return replace(began, utc=began.after((self.frame - 1) / (fps or 1)))
+        if fps:
+            return replace(began, utc=began.after((self.frame - 1) / fps))
+        if self.frame == 1:
+            return began
         first = time_of(self.first, first_exif)
         moved = replace(began, utc=began.utc + (own.utc - first.utc))
         guessed = "modified" in (first.source, own.source)

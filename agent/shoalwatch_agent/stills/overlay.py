@@ -9,19 +9,20 @@ import numpy as np
 
 from shoalwatch_agent.arrays import Pixels
 from shoalwatch_agent.files.footage import PICTURE_OVERLAY_SUFFIX
-from shoalwatch_agent.files.overlay import colour_of, draw_label, draw_status, fish_in_words
+from shoalwatch_agent.files.overlay import NARROWEST, colour_of, draw_label, draw_status, fish_in_words, scale_to_show
 from shoalwatch_agent.files.results import beside
 from shoalwatch_agent.files.series import Series, Still
+from shoalwatch_agent.geometry.boxes import RECTANGLE
 from shoalwatch_agent.stills.pipeline import Analysed
+from shoalwatch_agent.summaries.clips import BOX, TRACK
 from shoalwatch_agent.video.finding import OVERLAY_SUFFIX
 from shoalwatch_agent.video.jpegs import as_jpeg
 from shoalwatch_agent.video.writer import VideoWriter
 from shoalwatch_sync.support.replacing import replacing
 
-_NARROWEST = 640
 _WIDEST_SLIDE = 1920
 _SLIDES_A_SECOND = 1
-_SMALL_BOX = 40
+_SMALL_BOX = 40  # Pixels. A smaller box gets a thinner line.
 _QUALITY = 92
 
 
@@ -33,7 +34,7 @@ class Poster:
 
     def draw(self, still: Still, analysed: Analysed | None) -> None:
         if analysed:
-            scale = max(_NARROWEST / max(analysed.bgr.shape[:2]), 1)
+            scale = max(NARROWEST / max(analysed.bgr.shape[:2]), 1)
             self._path.write_bytes(as_jpeg(_drawn(still, analysed, scale), _QUALITY))
 
 
@@ -48,12 +49,13 @@ class SlideShow:
     def draw(self, still: Still, analysed: Analysed | None) -> None:
         self._waiting.append((still, analysed))
         if analysed and not self._shape:
-            longer = max(analysed.bgr.shape[:2])
-            scale = min(max(longer, _NARROWEST), _WIDEST_SLIDE) / longer
-            height, width = (max(round(side * scale / 2) * 2, 2) for side in analysed.bgr.shape[:2])
+            scale = scale_to_show(analysed.bgr, _WIDEST_SLIDE)
+            height, width = (_nearest_even(side * scale) for side in analysed.bgr.shape[:2])
             self._shape = (height, width, 3)
-        while self._shape and self._waiting:
-            self._write(*self._waiting.pop(0), np.zeros(self._shape, np.uint8))
+        if self._shape:
+            for waiting_still, its_analysis in self._waiting:
+                self._write(waiting_still, its_analysis, np.zeros(self._shape, np.uint8))
+            self._waiting.clear()
 
     def _write(self, still: Still, analysed: Analysed | None, slide: Pixels) -> None:
         if analysed:
@@ -82,8 +84,8 @@ def _drawn(still: Still, analysed: Analysed, scale: float) -> Pixels:
     clip = analysed.result.clip
     names = {seen.track: seen.species for seen in clip.sightings if seen.sure}
     for row in analysed.result.rows:
-        track = int(row[2])
-        left, top, *sides = (row[3:7] * scale).round().astype(int).tolist()
+        track = int(row[TRACK])
+        left, top, *sides = (row[BOX][RECTANGLE] * scale).round().astype(int).tolist()
         thickness = 1 if max(sides) < _SMALL_BOX else 2
         cv2.rectangle(image, [left, top, *sides], colour_of(track), thickness)
         if track in names:
@@ -93,5 +95,10 @@ def _drawn(still: Still, analysed: Analysed, scale: float) -> Pixels:
     return image
 
 
+def _nearest_even(side: float) -> int:
+    return max(round(side / 2) * 2, 2)
+
+
 def _plain(name: str) -> str:
+    """OpenCV's font has only ASCII."""
     return name.encode("ascii", "replace").decode()

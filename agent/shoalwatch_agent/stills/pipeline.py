@@ -16,6 +16,7 @@ from shoalwatch_agent.detection.large import shipped_large_model
 from shoalwatch_agent.files.footage import find_footage
 from shoalwatch_agent.files.series import Still
 from shoalwatch_agent.geometry.box_table import BoxTable
+from shoalwatch_agent.geometry.boxes import CERTAINTY, RECTANGLE, centres, no_boxes
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.species.voting import Voter, load_species_model
 from shoalwatch_agent.stills.summary import StillViewer, summarise
@@ -23,7 +24,7 @@ from shoalwatch_agent.summaries.clips import ClipBoxes
 from shoalwatch_agent.summaries.identity import analysis_of, deployment_of
 from shoalwatch_agent.tracking.company import IN_A_TANK, PLAIN_CERTAINTY, enough_certainty
 from shoalwatch_agent.tracking.track import Track
-from shoalwatch_agent.video.frames import Frame, Picture, is_blank
+from shoalwatch_agent.video.frames import Frame, Picture, even_below, is_blank
 from shoalwatch_agent.video.masks import Masks
 from shoalwatch_agent.video.named_times import named_time
 from shoalwatch_agent.video.origin import Origin
@@ -111,7 +112,7 @@ class StillPipeline:
         elif view.sees:
             boxes = self._counted(self._finder.find(bgr), frame, masks)
         else:
-            boxes = np.zeros((0, 5))
+            boxes = no_boxes()
         tracks = [_as_track(number, box) for number, box in enumerate(boxes.tolist(), first_track or 1)]
         given = isinstance(self._finder, BoxTable)
         result = summarise(frame, view, tracks, given=given, origin=origin, camera=self.camera, voter=self._voter)
@@ -125,7 +126,8 @@ class StillPipeline:
         # Two black pictures of one night may be the same byte for byte, so their times tell them apart.
         named = named_time(still.path.absolute())
         digest = hashlib.sha256(content)
-        digest.update(str(named and named.readings[0]).encode())
+        time_in_name = named.readings[0] if named else None
+        digest.update(str(time_in_name).encode())
         if blank:
             digest.update(f"{self.camera.id} {named or still.path.stat().st_mtime_ns}".encode())
         return Origin(digest.hexdigest()[:24], still.name, taken, self.analysis, self.deployment)
@@ -133,26 +135,27 @@ class StillPipeline:
     def _counted(self, found: Boxes, frame: Frame, masks: Masks) -> Boxes:
         """Those that are certain enough, whose centres are in the picture and the tank, and under no mask."""
         least = self.camera.tracking.least_certainty
-        if self.camera.traits.is_enclosed and (found[:, 4] >= PLAIN_CERTAINTY).sum() >= _TANKFUL:
+        certainties = found[:, CERTAINTY]
+        if self.camera.traits.is_enclosed and np.count_nonzero(certainties >= PLAIN_CERTAINTY) >= _TANKFUL:
             least = enough_certainty(least, IN_A_TANK)
-        boxes = _scaled(found[found[:, 4] >= least], frame)
-        shape = frame.picture.y.shape
-        centres = boxes[:, :2] + boxes[:, 2:4] / 2
-        in_picture = ((centres >= 0) & (centres < shape[::-1])).all(axis=1)
-        in_tank = self.camera.tank.shape(shape).clearance(centres[:, 0], centres[:, 1]) >= 0
+        boxes = _scaled(found[certainties >= least], frame)
+        height, width = frame.picture.y.shape
+        x, y = centres(boxes).T
+        in_picture = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+        in_tank = self.camera.tank.shape((height, width)).clearance(x, y) >= 0
         return masks.outside(boxes[in_picture & in_tank])
 
 
 def _as_frame(bgr: Pixels, number: int) -> Frame:
     height, width = bgr.shape[:2]
     scale = min(math.sqrt(_NAMING_PIXELS / (width * height)), 1)
-    even_size = [int(side * scale) // 2 * 2 for side in (width, height)]
+    even_size = (even_below(width * scale), even_below(height * scale))
     picture = Picture.from_bgr(cv2.resize(bgr, even_size, interpolation=cv2.INTER_AREA))
     return Frame(number, 0.0, picture, (width, height))
 
 
 def _scaled(boxes: Boxes, frame: Frame) -> Boxes:
-    return np.column_stack([frame.scaled(boxes[:, :4]), boxes[:, 4]])
+    return np.column_stack([frame.scaled(boxes[:, RECTANGLE]), boxes[:, CERTAINTY]])
 
 
 def _as_track(number: int, box: list[float]) -> Track:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from shoalwatch_agent.files.footage import PICTURES_SUFFIX
 from shoalwatch_agent.files.results import ResultFiles, csv_line
-from shoalwatch_agent.files.series import Series
+from shoalwatch_agent.files.series import Series, Still
 from shoalwatch_agent.stills.overlay import overlay_of
-from shoalwatch_agent.stills.pipeline import StillPipeline
+from shoalwatch_agent.stills.pipeline import Analysed, StillPipeline
 from shoalwatch_agent.video.pictures import PictureError
 from shoalwatch_sync.records import Clip
 
@@ -35,7 +35,6 @@ def write_series(
         began = None
         next_track = 1
         for still in series.stills():
-            file_name = still.name.rpartition("/")[2]
             analysed = None
             try:
                 analysed = pipeline.analyse(still, start, next_track)
@@ -44,18 +43,31 @@ def write_series(
                     raise
                 warn(str(error))
                 files.add_window({"view": "corrupt", "observed_s": 0})
-                pictures.write(csv_line([still.frame, file_name, None, None, None, "corrupt", None]))
             if analysed:
                 clip = analysed.result.clip
                 began = began or clip.start
                 next_track = max((seen.track + 1 for seen in clip.sightings), default=next_track)
                 files.add(analysed.result, later_s=(clip.start - began).total_seconds())
-                time = [analysed.origin.start.local(0).isoformat(), clip.time_source, clip.time_in_doubt]
-                fish = clip.all_fish.max_n if clip.all_fish else None
-                pictures.write(csv_line([still.frame, file_name, *time, clip.view, fish]))
+            cells = _cells(still, analysed)
+            pictures.write(csv_line(cells.get(name) for name in _COLUMNS))
             if drawing:
                 drawing.draw(still, analysed)
             yield analysed.result.clip if analysed else None
         if not began:
             raise PictureError(f"{series.path}: none of its pictures can be read")
         files.finish()
+
+
+def _cells(still: Still, analysed: Analysed | None) -> dict[str, object]:
+    """A picture's row in the table of pictures."""
+    cells = {"frame": still.frame, "file": PurePosixPath(still.name).name}
+    if not analysed:
+        return cells | {"view": "corrupt"}
+    clip = analysed.result.clip
+    return cells | {
+        "taken": analysed.origin.start.local(0).isoformat(),
+        "time_source": clip.time_source,
+        "time_in_doubt": clip.time_in_doubt,
+        "view": clip.view,
+        "fish": clip.all_fish.max_n if clip.all_fish else None,
+    }

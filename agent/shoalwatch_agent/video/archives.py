@@ -48,7 +48,8 @@ class Archive:
             size = self._members[name].file_size if self._zip else (self.path / name).stat().st_size
             if size > LARGEST_FILE_MB * 1e6:
                 raise InputError(f"{self.where(name)}: past the limit of {LARGEST_FILE_MB} MB for one file")
-            with self._zip.open(self._members[name]) if self._zip else (self.path / name).open("rb") as file:
+            file = self._zip.open(self._members[name]) if self._zip else (self.path / name).open("rb")
+            with file:
                 return file.read(size)  # No more than was stated, whatever the packed data would grow to.
         except _UNREADABLE as error:
             raise InputError(f"{self.where(name)}: cannot be read ({error})") from None

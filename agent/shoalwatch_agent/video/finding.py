@@ -44,11 +44,12 @@ def list_below(root: Path, leave_out: Path | None = None) -> Listing:
                 continue
             path = folder / entry.name
             try:
-                own = os.path.realpath(path, strict=True) if entry.is_symlink() else f"{real}{os.sep}{entry.name}"
+                is_link = entry.is_symlink()
+                real_path = os.path.realpath(path, strict=True) if is_link else f"{real}{os.sep}{entry.name}"
                 if entry.is_file():
-                    listing.files[path] = own
-                elif entry.is_dir() and own not in visited:
-                    add(path, own)
+                    listing.files[path] = real_path
+                elif entry.is_dir() and real_path not in visited:
+                    add(path, real_path)
             except OSError as error:
                 listing.unreadable[path] = str(error.strerror)
 
@@ -66,7 +67,8 @@ def find_videos(paths: Iterable[Path]) -> list[Path]:
     found: dict[str, Path] = {}
     for path in paths:
         inside = {file: real for file, real in list_below(path).files.items() if is_video(file)}
-        # A folder without videos stays in the list, to be reported in its turn like any unreadable file.
-        for file, real in (inside or {path: os.path.realpath(path)}).items():
+        if not inside:  # A folder without videos stays in the list, to be reported like any unreadable file.
+            inside = {path: os.path.realpath(path)}
+        for file, real in inside.items():
             found.setdefault(real, file)
     return list(found.values())

@@ -10,11 +10,13 @@ from shoalwatch_agent.video.isolation import Decoders, Parent
 
 class IsolatedFile(VideoFile):
     def __init__(self, path: Path, fps: float | None, decoders: Decoders) -> None:
+        """The file is described in the other process, and that description is copied into this object."""
         self._plain = decoders.result(VideoFile, path, fps)
         vars(self).update(vars(self._plain), losses=[])
         self._decoders = decoders
 
     def frames(self, most_pixels: int = WORKING_PIXELS) -> Iterator[Frame]:
+        """`losses` is changed in place, because an `Origin` holds the same list."""
         self.losses[:] = self._plain.losses
         self.losses[:] = yield from self._decoders.items(_send_frames, [self._plain, most_pixels])
 

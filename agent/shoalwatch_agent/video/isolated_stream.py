@@ -3,11 +3,13 @@
 from contextlib import closing
 from typing import NamedTuple
 
-from shoalwatch_agent.video.frames import Frame
+from shoalwatch_agent.video.frames import ROUNDING_S, Frame
 from shoalwatch_agent.video.isolation import Parent
 from shoalwatch_agent.video.recorder import Recorder, Stamped
 from shoalwatch_agent.video.stream import Stream
 from shoalwatch_sync.support.supervision import Every
+
+_SIGN_OF_LIFE_S = 0.5
 
 
 class Arrival(NamedTuple):
@@ -23,7 +25,7 @@ def send_stream(parent: Parent, address: str, most_pixels: int, clip_s: int | No
     With `clip_s`, each clip is saved if the parent answers that video is `wanted`, at the `place` that it gives.
     """
     saving = _Saving(parent, clip_s) if clip_s else None
-    sign_due = Every(0.5)
+    sign_due = Every(_SIGN_OF_LIFE_S)
 
     def go_on() -> bool:
         if sign_due():
@@ -47,7 +49,7 @@ class _Saving:
         self.failure: str | None = None
 
     def __call__(self, recorder: Recorder, packet: Stamped, began_s: float) -> None:
-        offset_s = int(max(packet.decoded_s + 1e-6, 0) // self._clip_s) * self._clip_s
+        offset_s = int(max(packet.decoded_s + ROUNDING_S, 0) // self._clip_s) * self._clip_s
         if offset_s > self._offset_s:
             self._offset_s = offset_s
             recorder.close()

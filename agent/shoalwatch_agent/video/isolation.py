@@ -12,8 +12,8 @@ from shoalwatch_sync.errors import InputError
 
 Item = TypeVar("Item")
 
-_LOOK_UP_S = 0.2
-_FAREWELL_S = 2.0
+_POLL_S = 0.2  # How often it is asked, while waiting, whether the work is still wanted.
+_EXIT_WAIT_S = 2.0
 
 
 class DecoderError(InputError):
@@ -44,6 +44,7 @@ class Parent:
 
 
 def _serve(items: Connection, questions: Connection) -> None:
+    """A decoder's process. For each piece of work, it sends any number of "item"s, and then "done" or "error"."""
     for number in (signal.SIGINT, signal.SIGTERM):  # The agent ends it, once the clip in progress is saved.
         signal.signal(number, signal.SIG_IGN)
     parent = Parent(items, questions)
@@ -74,11 +75,13 @@ class _Process:
     def end(self) -> str:
         """Says how it ended."""
         self.items.close()
-        self.process.join(_FAREWELL_S)
+        self.process.join(_EXIT_WAIT_S)
         self.process.kill()
-        self.process.join(_FAREWELL_S)
+        self.process.join(_EXIT_WAIT_S)
         code = self.process.exitcode
-        return str(signal.strsignal(-code)).lower() if code and code < 0 else f"exit status {code}"
+        if code and code < 0:
+            return str(signal.strsignal(-code)).lower()
+        return f"exit status {code}"
 
     def _answer(self) -> None:
         with suppress(EOFError, OSError), self._questions:
@@ -101,11 +104,13 @@ class Decoders:
 
     def close(self) -> None:
         with self._lock:
-            idle, self._idle = self._idle, []
+            idle = self._idle
+            self._idle = []
         for process in idle:
             process.end()
 
     def result(self, function: Callable[..., Item], *arguments: object) -> Item:
+        """What `function(*arguments)` returns, when it is called in a decoder's process."""
         try:
             next(self.items(_call, [function, *arguments]))
         except StopIteration as end:
@@ -124,7 +129,7 @@ class Decoders:
         try:
             process.items.send((work, list(arguments)))
             while kind == "item":
-                while not process.items.poll(_LOOK_UP_S):
+                while not process.items.poll(_POLL_S):
                     if not self._is_wanted():
                         raise DecoderError("its decoder was stopped")
                 kind, value = process.items.recv()

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Pixels
-from shoalwatch_agent.geometry.boxes import region
-from shoalwatch_agent.video.frames import Frame
-
-_BLACK = (16, 128, 128)
+from shoalwatch_agent.geometry.boxes import centres, region
+from shoalwatch_agent.video.frames import BLACK, PLANE_DIVISORS, Frame
 
 
 class Masks:
@@ -22,12 +20,13 @@ class Masks:
     def paint(self, frame: Frame) -> Frame:
         """Black the regions out, in place, so that nothing in them ever moves."""
         for box in self._boxes:
-            for plane, scale, black in zip(frame.picture, (1, 0.5, 0.5), _BLACK, strict=True):
-                plane[region(box, scale)] = black
+            for plane, divisor, black in zip(frame.picture, PLANE_DIVISORS, BLACK, strict=True):
+                plane[region(box, 1 / divisor)] = black
         return frame
 
     def outside(self, boxes: Boxes) -> Boxes:
+        """The boxes whose centres are under no mask."""
         if not len(self._boxes):
             return boxes
-        x, y = (boxes[:, :2] + boxes[:, 2:4] / 2).astype(int).T
+        x, y = centres(boxes).astype(int).T
         return np.asarray(boxes[self.free[y, x] > 0])

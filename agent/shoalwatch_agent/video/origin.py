@@ -32,9 +32,15 @@ class Origin:
         return self.start.reading is not None
 
     def saved_clip(self, from_s: float, until_s: float, first_s: float = 0) -> SavedClip:
-        start = self.start
-        times = {"start": start.utc, "time_source": start.source, "time_in_doubt": start.in_doubt}
-        return SavedClip(source=self.source, first_s=first_s, from_s=from_s, until_s=until_s, **times)
+        return SavedClip(
+            source=self.source,
+            start=self.start.utc,
+            time_source=self.start.source,
+            time_in_doubt=self.start.in_doubt,
+            first_s=first_s,
+            from_s=from_s,
+            until_s=until_s,
+        )
 
     def clip_id(self, offset_s: int) -> str:
         return identities.clip_id(self.source, offset_s)

@@ -128,9 +128,15 @@ def _taken(exif: Image.Exif) -> str | None:
         (ExifTags.Base.DateTimeOriginal, ExifTags.Base.SubsecTimeOriginal, ExifTags.Base.OffsetTimeOriginal),
         (ExifTags.Base.DateTime, ExifTags.Base.SubsecTime, ExifTags.Base.OffsetTime),
     ):
-        # What a camera does not know, it fills with blanks and colons.
-        time, fraction, offset = (str(tags.get(tag, "")).strip("\0 :") for tag in (time_tag, fraction_tag, offset_tag))
+        time = _text_of(tags.get(time_tag, ""))
+        fraction = _text_of(tags.get(fraction_tag, ""))
+        offset = _text_of(tags.get(offset_tag, ""))
         if time:
             day, _, clock = time.partition(" ")
             return f"{day.replace(':', '-')}T{clock}.{fraction or 0}{offset}"
     return None
+
+
+def _text_of(tag: object) -> str:
+    """What a camera does not know, it fills with blanks and colons."""
+    return str(tag).strip("\0 :")

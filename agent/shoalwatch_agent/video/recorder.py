@@ -28,8 +28,10 @@ class Stamped(NamedTuple):
     def packet(self, since_s: float = 0) -> "av.Packet[Any]":
         packet: av.Packet[Any] = av.Packet(len(self.data))  # Its own copy, padded as decoders need.
         packet.update(self.data)
-        packet.time_base, packet.is_keyframe = TICK, self.is_key
-        packet.dts, packet.pts = (round((time_s - since_s) * TICK.denominator) for time_s in self[1:3])
+        packet.time_base = TICK
+        packet.is_keyframe = self.is_key
+        packet.dts = round((self.decoded_s - since_s) * TICK.denominator)
+        packet.pts = round((self.shown_s - since_s) * TICK.denominator)
         return packet
 
 
@@ -41,6 +43,7 @@ class Recorder:
         self.failure: str | None = None
         """Why the latest file is not whole."""
         self._group: list[Stamped] = []
+        """The packets since the latest key frame."""
         self._group_bytes = 0
         self._place: Callable[[str, float], tuple[Path, SavedClip]] | None = None
         self._container: av.container.OutputContainer | None = None
@@ -48,14 +51,11 @@ class Recorder:
     def begin(self, place: Callable[[str, float], tuple[Path, SavedClip]]) -> None:
         """Start a new file with the next packet. `place` is told its suffix and the time of its first frame."""
         self.close()
-        self._place, self.failure = place, None
+        self._place = place
+        self.failure = None
 
     def add(self, stamped: Stamped) -> None:
-        if stamped.is_key or self._group_bytes > _LARGEST_GROUP_BYTES:
-            self._group, self._group_bytes = [], 0
-        if stamped.is_key or self._group:
-            self._group.append(stamped)
-            self._group_bytes += len(stamped.data)
+        self._add_to_group(stamped)
         try:
             if self._place and self._group:
                 self._open(self._place)
@@ -68,18 +68,29 @@ class Recorder:
             self.close()
 
     def close(self) -> None:
-        container, self._container, self._place = self._container, None, None
+        container = self._container
+        self._container = None
+        self._place = None
         if container:
             with suppress(av.FFmpegError, OSError):
                 container.close()
 
+    def _add_to_group(self, stamped: Stamped) -> None:
+        if stamped.is_key or self._group_bytes > _LARGEST_GROUP_BYTES:
+            self._group = []
+            self._group_bytes = 0
+        if stamped.is_key or self._group:
+            self._group.append(stamped)
+            self._group_bytes += len(stamped.data)
+
     def _open(self, place: Callable[[str, float], tuple[Path, SavedClip]]) -> None:
         form = _FORMATS.get(self._template.codec_context.codec.canonical_name, "nut")
         self._path, saved = place(SUFFIXES[form], self._group[0].shown_s)
-        self._place, self._since_s, self._last_tick = None, self._group[0].decoded_s, -1
-        self._container = av.open(
-            f"file:{self._path}", "w", form, container_options=_FRAGMENTED if form == "mp4" else {}
-        )
+        self._place = None
+        self._since_s = self._group[0].decoded_s
+        self._last_tick = -1
+        options = _FRAGMENTED if form == "mp4" else {}
+        self._container = av.open(f"file:{self._path}", "w", form, container_options=options)
         self._stream = self._container.add_stream_from_template(self._template, opaque=True)
         self._stream.time_base = TICK
         if form == "nut":  # The tag is all that says how raw pixels lie.
@@ -91,6 +102,8 @@ class Recorder:
     def _write(self, stamped: Stamped) -> None:
         assert self._container
         packet = stamped.packet(self._since_s)
-        packet.dts = self._last_tick = max(packet.dts or 0, self._last_tick + 1)
-        packet.pts, packet.stream = max(packet.pts or 0, self._last_tick), self._stream
+        self._last_tick = max(packet.dts or 0, self._last_tick + 1)
+        packet.dts = self._last_tick
+        packet.pts = max(packet.pts or 0, self._last_tick)
+        packet.stream = self._stream
         self._container.mux(packet)

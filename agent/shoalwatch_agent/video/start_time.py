@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import get_args
 from zoneinfo import ZoneInfo
 
-from shoalwatch_agent.video.named_times import DateOrder, Named, named_time
-from shoalwatch_agent.video.stated_times import Stated
+from shoalwatch_agent.video.named_days import DateOrder
+from shoalwatch_agent.video.named_times import Named, named_time
+from shoalwatch_agent.video.stated_times import LATEST_YEAR, Stated
 from shoalwatch_sync.edge.clock_reading import Reading
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import TimeSource
@@ -21,6 +22,9 @@ _WHICH_ORDER = "its day and month could be either way round; give --date-order d
 _A_NUMBER = "what looks like a time in its name may be only a number; give --start, or --date-order for a short year"
 _SAME_MOMENT = timedelta(minutes=3)
 _LONGEST_FILE = timedelta(hours=2)
+_EARLIEST_YEAR = 1901
+_SOURCES_WORST_FIRST = get_args(TimeSource)[::-1]
+_TRUST_WITHOUT_DOUBT = 6  # Any time that is not in doubt outranks all that are. Stored revisions hold this number.
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,8 @@ class StartTime:
     @classmethod
     def live(cls, uptime_s: float, reading: Reading, timezone: str | None) -> "StartTime":
         zone = ZoneInfo(timezone) if timezone else None
-        return cls(reading.at(uptime_s), reading.source, reading.state == "unconfirmed", zone, reading)
+        in_doubt = reading.state == "unconfirmed"
+        return cls(reading.at(uptime_s), reading.source, in_doubt, local_zone=zone, reading=reading)
 
     def after(self, seconds: float) -> datetime:
         return self.utc + timedelta(seconds=round(seconds, 3))
@@ -53,12 +58,14 @@ class StartTime:
     @property
     def trust(self) -> int:
         """Higher for a better-founded time, so that a correction outranks the guess that it replaces."""
-        return get_args(TimeSource)[::-1].index(self.source) + 6 * (not self.in_doubt)
+        rank = _SOURCES_WORST_FIRST.index(self.source)
+        return rank if self.in_doubt else rank + _TRUST_WITHOUT_DOUBT
 
 
 def parse_start(text: str) -> datetime:
     with suppress(ValueError):
-        if 1901 <= (start := datetime.fromisoformat(text.strip())).year <= 3000:
+        start = datetime.fromisoformat(text.strip())
+        if _EARLIEST_YEAR <= start.year <= LATEST_YEAR:
             return start
     raise InputError(f"--start {text!r} is not a time; write it as 2024-06-01T09:30 or 2024-06-01T09:30+08:00")
 
@@ -84,9 +91,16 @@ def start_time(
         return by_metadata
     if named and named.kind == "perhaps a number":
         return _by_name(named, zone, modified)
-    if named and all(modified.astimezone(zone or UTC).date() != day.date() for day in named.readings):
-        modified = named.readings[0].replace(hour=12, tzinfo=zone or UTC).astimezone(UTC)
-    return StartTime(modified, "modified", True, None, doubt=_NO_TIME)
+    return StartTime(_guessed(modified, named, zone or UTC), "modified", in_doubt=True, local_zone=None, doubt=_NO_TIME)
+
+
+def _guessed(modified: datetime, named_day: Named | None, zone: tzinfo) -> datetime:
+    """The file's own date; or noon, if its name gives some other day."""
+    if not named_day:
+        return modified
+    if modified.astimezone(zone).date() in [reading.date() for reading in named_day.readings]:
+        return modified
+    return named_day.readings[0].replace(hour=12, tzinfo=zone).astimezone(UTC)
 
 
 def _by_name(named: Named, zone: ZoneInfo | None, witness: datetime) -> StartTime:
@@ -114,9 +128,10 @@ def _by_metadata(stated: Stated, zone: ZoneInfo | None, began_by_its_date: datet
 
 def _localised(time: datetime, source: TimeSource, zone: ZoneInfo | None) -> StartTime:
     if time.tzinfo:
-        return StartTime(time.astimezone(UTC), source, False, zone or time.tzinfo)
+        return StartTime(time.astimezone(UTC), source, in_doubt=False, local_zone=zone or time.tzinfo)
     local = time.replace(tzinfo=zone or UTC)
-    start = StartTime(local.astimezone(UTC), source, False, local.tzinfo)
+    start = StartTime(local.astimezone(UTC), source, in_doubt=False, local_zone=local.tzinfo)
     if zone is None:
         return start.doubted(_NO_ZONE)
-    return start.doubted(_CLOCK_CHANGE) if local.utcoffset() != local.replace(fold=1).utcoffset() else start
+    has_two_offsets = local.utcoffset() != local.replace(fold=1).utcoffset()
+    return start.doubted(_CLOCK_CHANGE) if has_two_offsets else start

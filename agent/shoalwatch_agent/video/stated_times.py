@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import av
 
+LATEST_YEAR = 3000
 _EARLIEST_YEAR = 1990  # Cameras without a clock write 1904 or 1970.
 _GOPRO_NAME = re.compile(r"(?<![a-z])(?:G(?P<kind>[HXPS])(?P<chapter>\d\d)|GOPR)(?P<number>\d{4})(?!\d)", re.IGNORECASE)
 
@@ -23,7 +24,7 @@ def parsed(text: str | None) -> Stated | None:
     """From ISO 8601."""
     with suppress(ValueError):
         time = datetime.fromisoformat(text or "")
-        if _EARLIEST_YEAR <= time.year <= 3000:
+        if _EARLIEST_YEAR <= time.year <= LATEST_YEAR:
             return Stated(time)
     return None
 
@@ -35,9 +36,11 @@ def stated_in(container: av.container.InputContainer, path: Path, length_s: floa
         wall_clock = datetime.fromtimestamp(container.start_time // av.time_base, UTC).replace(tzinfo=None)
         return parsed(wall_clock.isoformat())
     from_apple = parsed(tags.get("com.apple.quicktime.creationdate"))
-    stated = from_apple or parsed(tags.get("creation_time"))
-    if not stated or from_apple:
-        return stated
+    if from_apple:
+        return from_apple
+    stated = parsed(tags.get("creation_time"))
+    if not stated:
+        return None
     if "gopro" in tags.get("handler_name", "").lower() or _GOPRO_NAME.search(path.stem):
         return Stated(stated.time.replace(tzinfo=None))  # It writes local time, and calls it UTC.
     if "com.android.version" in tags:  # It writes the time at which recording ended.
@@ -55,16 +58,22 @@ def after_earlier_chapters(
     name = _GOPRO_NAME.search(path.name)
     if not name or not name["chapter"]:
         return stated
-    kind = name[0][:2]
-    earlier = [f"{kind}{chapter:02}{name['number']}" for chapter in range(1, int(name["chapter"]))]
-    if kind.upper() == "GP":  # Older models call the first chapter GOPR, and the second GP01.
-        earlier.insert(0, f"{'GOPR' if kind.isupper() else 'gopr'}{name['number']}")
     elapsed_s = 0.0
-    for chapter in earlier:
+    for chapter in _earlier_chapters(name):
         described = describe(path.with_name(path.name.replace(name[0], chapter)))
         if described is None:
             return Stated(stated.time + timedelta(seconds=elapsed_s), "an earlier chapter is missing")
-        if described[0] != stated:  # This model times each chapter.
+        stated_there, length_s = described
+        if stated_there != stated:  # This model times each chapter.
             return stated
-        elapsed_s += described[1]
+        elapsed_s += length_s
     return Stated(stated.time + timedelta(seconds=round(elapsed_s, 3)))
+
+
+def _earlier_chapters(name: re.Match[str]) -> list[str]:
+    prefix = name[0][:2]
+    earlier = [f"{prefix}{chapter:02}{name['number']}" for chapter in range(1, int(name["chapter"]))]
+    if prefix.upper() == "GP":  # Older models call the first chapter GOPR, and the second GP01.
+        first_prefix = "GOPR" if prefix.isupper() else "gopr"
+        earlier.insert(0, first_prefix + name["number"])
+    return earlier

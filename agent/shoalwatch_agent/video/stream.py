@@ -1,25 +1,33 @@
 """One connection to a live camera. A thread of its own always drains it, so that the analysis never lags."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
-from threading import Condition, Event, Thread
+from contextlib import closing
+from threading import Event, Thread
+from typing import NamedTuple
 
 import av
 
-from shoalwatch_agent.video.frames import LARGEST_SIDE, Decoder, Frame, Framing, pixel_aspect_of
+from shoalwatch_agent.video.backlog import Backlog, Waiting
+from shoalwatch_agent.video.decoding import ASSUMED_RATE, Decoder, Framing, pixel_aspect_of
+from shoalwatch_agent.video.frames import LARGEST_SIDE, Frame
 from shoalwatch_agent.video.recorder import TICK, Recorder, Stamped
 from shoalwatch_agent.video.timeline import Timeline
 from shoalwatch_sync.records import OutageCause
 
-_OPEN_S, _READ_S, _SILENT_S, _UNUSABLE_S = 10.0, 6.0, 15.0, 60.0
-_SKIP_FRAMES_S, _SKIP_PACKETS_S = 1.0, 3.0
-"""Further behind than the first, frames are decoded but not analysed. Past the second, decoding jumps ahead too."""
-_SETTLING_S = 1.0
-_MOST_WAITING_BYTES = 64 * 1000**2
-_NO_ACCESS = "this user may not open it; add the user to the group `video`"
+_OPEN_TIMEOUT_S = 10.0
+_READ_TIMEOUT_S = 6.0
+_SILENT_S = 15.0  # Without a packet.
+_UNUSABLE_S = 60.0  # Without a frame.
+_SKIP_FRAMES_S = 1.0  # Further behind than this, frames are decoded but not analysed.
+_SETTLING_S = 1.0  # The first packets come late, in a burst, so it takes this long to tell when the video began.
+_POLL_S = 0.5
+_CLOSING_S = 1.0
+_HIGHEST_RATE = 120
 _TIMED_BY_ARRIVAL = {"mpjpeg", "mjpeg", "jpeg_pipe"}  # FFmpeg makes up 25 frames a second for these.
+_NO_ACCESS = "this user may not open it; add the user to the group `video`"
 
 
 class StreamError(Exception):
@@ -45,13 +53,15 @@ class Stream:
         """The uptime of the first frame. It is refined during the first second."""
         self.fault: StreamError | None = None
         self.dropped = 0
-        self._container, self._record = _open(address), record
+        self._container = _connect(address)
+        self._record = record
         self._video = self._container.streams.video[0]
         self._decoder = Decoder(self._video)
         self._pixel_aspect = pixel_aspect_of(self._video)
-        self._waiting: deque[tuple[float, Stamped]] = deque()
-        self._waiting_bytes = self._thrown = 0
-        self._changed, self._closing = Condition(), Event()
+        self._size: tuple[int, int] | None = None
+        self._frame_number = 0
+        self._backlog = Backlog()
+        self._closing = Event()
         self._reader = Thread(target=self._read, name="camera reader", daemon=True)
 
     def close(self) -> None:
@@ -59,73 +69,101 @@ class Stream:
         if self._reader.ident is None:
             self._container.close()
         else:
-            self._reader.join(1.0)
+            self._reader.join(_CLOSING_S)
 
     def frames(self, most_pixels: int, go_on: Callable[[], bool]) -> Iterator[Frame]:
         self._reader.start()
-        framing, number, last_s, size = Framing(most_pixels, self._pixel_aspect), 0, -1.0, None
-        packet_s = frame_s = time.monotonic()
-        while go_on():
-            with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self.fault, 0.5)
-                entry, thrown, self._thrown = self._waiting.popleft() if self._waiting else None, self._thrown, 0
-                self._waiting_bytes -= len(entry[1].data) if entry else 0
-            number, self.dropped, now_s = number + thrown, self.dropped + thrown, time.monotonic()
-            if not entry:
-                if self.fault or now_s - packet_s > _SILENT_S:
-                    self.fault = self.fault or StreamError("silent", "it has stopped sending")
+        framing = Framing(most_pixels, self._pixel_aspect)
+        last_given_s: float | None = None
+        last_decoded_at_s = time.monotonic()
+        for now_s, waiting in self._packets(go_on):
+            is_late = now_s - waiting.arrived_s > _SKIP_FRAMES_S
+            for decoded, damaged in self._decoder.decode(waiting.stamped.packet()):
+                self._frame_number += 1
+                last_decoded_at_s = now_s
+                fault = self._fault_of_size(decoded.width, decoded.height)
+                if fault:
+                    self.fault = fault
                     return
-                continue
-            packet_s = now_s
-            for decoded, damaged in self._decoder.decode(entry[1].packet()):
-                number, frame_s, time_s = number + 1, now_s, (decoded.pts or 0) / TICK.denominator
-                if max(shape := (decoded.width, decoded.height)) > LARGEST_SIDE:
-                    self.fault = StreamError(
-                        "unusable", f"its frames are past the limit of {LARGEST_SIDE} pixels a side"
-                    )
-                    return
-                if (size := size or shape) != shape:
-                    self.fault = StreamError("resized", "its resolution changed to {} x {}".format(*shape))
-                    return
-                if time_s < 0 or time_s <= last_s or (now_s - entry[0] > _SKIP_FRAMES_S and last_s >= 0):
+                time_s = (decoded.pts or 0) / TICK.denominator
+                if time_s < 0 or (last_given_s is not None and (is_late or time_s <= last_given_s)):
                     self.dropped += 1
-                else:
-                    yield framing.frame(number, last_s := time_s, decoded, damaged)
-            if now_s - frame_s > _UNUSABLE_S:
+                    continue
+                last_given_s = time_s
+                yield framing.frame(self._frame_number, time_s, decoded, damaged)
+            if now_s - last_decoded_at_s > _UNUSABLE_S:
                 self.fault = StreamError("unusable", "nothing that it sends can be decoded")
                 return
 
+    def _packets(self, go_on: Callable[[], bool]) -> Iterator[tuple[float, Waiting]]:
+        """Each with the uptime at which it left the backlog."""
+        last_packet_at_s = time.monotonic()
+        while go_on():
+            waiting, discarded = self._backlog.take(_POLL_S)
+            self._frame_number += discarded
+            self.dropped += discarded
+            now_s = time.monotonic()
+            if waiting:
+                last_packet_at_s = now_s
+                yield now_s, waiting
+            elif self.fault:
+                return
+            elif now_s - last_packet_at_s > _SILENT_S:
+                self.fault = StreamError("silent", "it has stopped sending")
+                return
+
+    def _fault_of_size(self, width: int, height: int) -> StreamError | None:
+        if max(width, height) > LARGEST_SIDE:
+            return StreamError("unusable", f"its frames are past the limit of {LARGEST_SIDE} pixels a side")
+        if self._size is None:
+            self._size = (width, height)
+        if self._size != (width, height):
+            return StreamError("resized", f"its resolution changed to {width} x {height}")
+        return None
+
     def _read(self) -> None:
-        container, video = self._container, self._video
-        by_arrival = container.format.name in _TIMED_BY_ARRIVAL
-        timeline = Timeline(1 / min(float(video.guessed_rate or 25), 120), stamps_are_real=not by_arrival)
-        fault, first_s = StreamError("ended", "it closed the connection"), None
-        opened_s, began_s, unrecorded = self.began_s, float("inf"), deque[Stamped]()
+        """This and what follows run in the reader's thread."""
+        fault = StreamError("ended", "it closed the connection")
+        unrecorded: deque[Stamped] = deque()
         try:
-            with container, closing(Recorder(video)) as recorder, ExitStack() as ending:
-                ending.callback(self._hand_over, recorder, unrecorded)
-                for packet in container.demux():  # Every stream, or sound alone would keep this from ever returning.
-                    if self._closing.is_set():
-                        return
-                    if packet.stream is not video or not packet.size or not (first_s or packet.is_keyframe):
-                        continue
-                    now_s = time.monotonic()
-                    stamped = timeline.stamp(packet, now_s - self.began_s)  # type: ignore[arg-type]
-                    settled = now_s - (first_s := first_s or now_s) >= _SETTLING_S
-                    if not settled:  # The first packets come late, in a burst.
-                        self.began_s = began_s = max(min(began_s, now_s - stamped.decoded_s), opened_s)
-                    self._offer(now_s, stamped)
-                    unrecorded.append(stamped)
-                    if settled:
-                        self._hand_over(recorder, unrecorded)
+            with self._container, closing(Recorder(self._video)) as recorder:
+                try:
+                    self._drain(recorder, unrecorded)
+                finally:
+                    self._hand_over(recorder, unrecorded)
         except (av.ExitError, TimeoutError):
             fault = StreamError("silent", "it has stopped sending")
         except (av.FFmpegError, OSError, IndexError) as error:
             fault = StreamError("ended", f"the connection broke ({getattr(error, 'strerror', 'damaged data')})")
         finally:
-            with self._changed:
-                self.fault = self.fault or fault
-                self._changed.notify()
+            self.fault = self.fault or fault
+            self._backlog.end()
+
+    def _drain(self, recorder: Recorder, unrecorded: deque[Stamped]) -> None:
+        rate = min(float(self._video.guessed_rate or ASSUMED_RATE), _HIGHEST_RATE)
+        timeline = Timeline(1 / rate, stamps_are_real=self._container.format.name not in _TIMED_BY_ARRIVAL)
+        opened_s = self.began_s
+        earliest_beginning_s = math.inf
+        first_packet_at_s = None
+        for packet in self._container.demux():  # Every stream, or sound alone would keep this from ever returning.
+            if self._closing.is_set():
+                return
+            if packet.stream is not self._video or not packet.size:
+                continue
+            now_s = time.monotonic()
+            if first_packet_at_s is None:
+                if not packet.is_keyframe:
+                    continue
+                first_packet_at_s = now_s
+            stamped = timeline.stamp(packet, now_s - self.began_s)  # type: ignore[arg-type]
+            has_settled = now_s - first_packet_at_s >= _SETTLING_S
+            if not has_settled:
+                earliest_beginning_s = min(earliest_beginning_s, now_s - stamped.decoded_s)
+                self.began_s = max(earliest_beginning_s, opened_s)
+            self._backlog.put(now_s, stamped)
+            unrecorded.append(stamped)
+            if has_settled:
+                self._hand_over(recorder, unrecorded)
 
     def _hand_over(self, recorder: Recorder, packets: deque[Stamped]) -> None:
         while packets:
@@ -134,29 +172,19 @@ class Stream:
                 self._record(recorder, stamped, self.began_s)
                 recorder.add(stamped)
 
-    def _offer(self, now_s: float, stamped: Stamped) -> None:
-        with self._changed:
-            behind = self._waiting and now_s - self._waiting[0][0] > _SKIP_PACKETS_S
-            if (behind and stamped.is_key) or self._waiting_bytes > _MOST_WAITING_BYTES:
-                self._thrown, self._waiting_bytes = self._thrown + len(self._waiting), 0
-                self._waiting.clear()
-            self._waiting.append((now_s, stamped))
-            self._waiting_bytes += len(stamped.data)
-            self._changed.notify()
+
+class _Attempt(NamedTuple):
+    format: str | None
+    options: dict[str, str]
 
 
-def _open(address: str) -> av.container.InputContainer:
-    scheme = address.partition("://")[0].lower()
-    attempts: list[tuple[str | None, dict[str, str]]]
-    if scheme.startswith("rtsp"):
-        attempts = [(None, {"rtsp_transport": "tcp", "allowed_media_types": "video", "fpsprobesize": "2"})]
-    elif scheme.startswith("http"):  # Packets read while probing would all seem to have come at once.
-        attempts = [(None, {"analyzeduration": "1", "fpsprobesize": "0"})]
-    else:  # Compressed frames, if the camera has them, need less of the bus and of the disk.
-        attempts = [("v4l2", {"input_format": "mjpeg"}), ("v4l2", {})]
-    for form, options in attempts:
+def _connect(address: str) -> av.container.InputContainer:
+    timeouts = (_OPEN_TIMEOUT_S, _READ_TIMEOUT_S)
+    for attempt in _attempts(address):
         try:
-            container = av.open(address, "r", form, options, metadata_errors="replace", timeout=(_OPEN_S, _READ_S))
+            container = av.open(
+                address, "r", attempt.format, attempt.options, metadata_errors="replace", timeout=timeouts
+            )
         except (av.HTTPUnauthorizedError, av.HTTPForbiddenError, PermissionError):
             fault = StreamError("refused", "it refused the user name or password" if "://" in address else _NO_ACCESS)
         except (av.ExitError, TimeoutError):
@@ -169,3 +197,13 @@ def _open(address: str) -> av.container.InputContainer:
             container.close()
             fault = StreamError("unusable", "it sends no video that can be decoded")
     raise fault
+
+
+def _attempts(address: str) -> list[_Attempt]:
+    scheme = address.partition("://")[0].lower()
+    if scheme.startswith("rtsp"):
+        return [_Attempt(None, {"rtsp_transport": "tcp", "allowed_media_types": "video", "fpsprobesize": "2"})]
+    if scheme.startswith("http"):  # Packets read while probing would all seem to have come at once.
+        return [_Attempt(None, {"analyzeduration": "1", "fpsprobesize": "0"})]
+    # Compressed frames, if the camera has them, need less of the bus and of the disk.
+    return [_Attempt("v4l2", {"input_format": "mjpeg"}), _Attempt("v4l2", {})]

@@ -19,9 +19,12 @@ class VideoWriter:
 
     def write(self, bgr: Pixels, time_s: float) -> None:
         if self._last_tick < 0:
-            self._stream.height, self._stream.width = (side + side % 2 for side in bgr.shape[:2])
+            height, width = bgr.shape[:2]
+            self._stream.height = height + height % 2  # The encoder takes only even sides.
+            self._stream.width = width + width % 2
+        self._last_tick = max(round(time_s / TICK), self._last_tick + 1)
         frame = av.VideoFrame.from_ndarray(bgr, "bgr24")
-        frame.pts = self._last_tick = max(round(time_s / TICK), self._last_tick + 1)
+        frame.pts = self._last_tick
         frame.time_base = TICK
         self._container.mux(self._stream.encode(frame))
 

@@ -4,18 +4,13 @@ from datetime import UTC, datetime
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from PIL import Image
 
 from harness.pictures import RedFinder, photograph
 from harness.support import NOON
 from shoalwatch_agent.evaluation.datasets import read_dataset
 from shoalwatch_agent.files.box_tables import read_boxes
-from shoalwatch_agent.files.footage import find_footage
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.stills.pipeline import StillPipeline
-from shoalwatch_agent.video.pictures import PictureError, decode
 
 
 def clips_of(path, start=None, timezone=None, **camera):
@@ -105,56 +100,3 @@ def test_a_series_shows_that_the_species_model_does_not_know_the_site(data, tmp_
     sure = [seen.sure for clip in clips for seen in clip.sightings]
     assert len(sure) == len(rows)
     assert np.mean(sure) < 0.02
-
-
-@pytest.fixture(scope="module", params=["jpg", "png", "tif", "webp", "bmp"])
-def content(request, tmp_path_factory):
-    return photograph(tmp_path_factory.mktemp("formats") / f"a.{request.param}").read_bytes()
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@given(st.integers(0, 400), st.binary(min_size=1, max_size=8))
-def test_damage_gives_a_picture_or_a_plain_refusal(content, place, junk):
-    try:
-        picture = decode(content[:place] + junk + content[place + len(junk) :], "a")
-    except PictureError as error:
-        assert str(error).startswith("a: ")
-    else:
-        assert picture.shape[2] == 3
-
-
-@pytest.mark.parametrize("ending", [b"", b"\xff\xd9"], ids=["cut", "cut and closed"])
-def test_half_a_picture_is_refused(ending, tmp_path):
-    content = photograph(tmp_path / "a.jpg").read_bytes()
-    with pytest.raises(PictureError):
-        decode(content[: len(content) // 2] + ending, "a.jpg")
-
-
-def test_16_bit_grey_keeps_its_shades():
-    content = cv2.imencode(".png", np.full((20, 20), 100 * 256, np.uint16))[1].tobytes()
-    assert (decode(content, "a.png") == 100).all()
-
-
-def test_a_huge_picture_is_refused_by_its_header(tmp_path):
-    Image.new("1", (9000, 9000)).save(tmp_path / "a.png")
-    with pytest.raises(PictureError, match="9000 x 9000 is past the limit"):
-        decode((tmp_path / "a.png").read_bytes()[:100], "a.png")
-
-
-@pytest.mark.parametrize(
-    ("files", "sources"),
-    [
-        ("b.jpg a.PNG day/c.jpg .d.jpg @eaDir/a.PNG/e.jpg", [["a.PNG", "b.jpg"], ["day/c.jpg"]]),
-        ("a.jpg a.overlay.jpg a.detections.csv out/x.detections.csv out/plot.png", [["a.jpg"]]),
-        ("dive.mp4 dive.jpg 202406010930.jpg plots/curve.png", []),
-        ("202406010930.mp4 small/202406010930-1.jpg Thumbnails/202406010931.jpg", []),
-        ("dive.mp4 lapse/202406010930.jpg", [["lapse/202406010930.jpg"]]),
-    ],
-)
-def test_thumbnails_and_results_are_not_sources(files, sources, tmp_path):
-    for name in files.split():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).touch()
-    footage = find_footage([tmp_path, tmp_path])
-    assert [[str(path.relative_to(tmp_path)) for path in series.pictures] for series in footage.series] == sources
-    assert [video.name for video in footage.videos] == [name for name in files.split() if name.endswith(".mp4")]

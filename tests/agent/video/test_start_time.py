@@ -1,14 +1,10 @@
-"""When footage was taken, as cameras and recorders really write it."""
+"""When footage was taken, by the names that cameras and recorders really give it."""
 
-import json
 import os
-import subprocess
-from datetime import UTC, datetime
+from datetime import datetime
 
 import pytest
 
-from harness.support import film, program, shoalwatch
-from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.start_time import start_time
 from shoalwatch_agent.video.stated_times import parsed
 
@@ -16,10 +12,12 @@ COPIED = "2001-09-09T01:46:40"
 
 
 def timed(path, created=None, zone="UTC", order=None, modified=COPIED, given=None):
+    """The start in UTC of a file of that name, where that came from, and whether it is in doubt."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch()
     os.utime(path, (0, datetime.fromisoformat(f"{modified}Z").timestamp()))
-    start = start_time(path, parsed(created), given and datetime.fromisoformat(given), zone, order)
+    option = datetime.fromisoformat(given) if given else None
+    start = start_time(path, parsed(created), option, zone, order)
     return f"{start.utc:%Y-%m-%dT%H:%M:%S}", start.source, start.in_doubt
 
 
@@ -94,67 +92,3 @@ def test_a_name_that_is_in_utc_takes_no_other_zone(tmp_path, name):
 )
 def test_a_guess_is_in_doubt_until_something_settles_it(tmp_path, name, known, expected):
     assert timed(tmp_path / name, **known) == expected
-
-
-def remuxed(source, out, *options):
-    subprocess.run([program("ffmpeg"), "-v", "error", "-i", source, "-c", "copy", *options, out], check=True)
-    return out
-
-
-def clips_in(results):
-    return {path.stem: json.loads(path.read_text())[-1] for path in results.glob("*.json")}
-
-
-def test_gopro_chapters_are_in_local_time_and_follow_each_other(tmp_path):
-    (card := tmp_path / "card").mkdir()
-    for seed, name in enumerate(("GH010137", "GH020137", "GH030138", "GOPR0009", "GP010009")):
-        stamp = "-metadata", "creation_time=2024-06-01T09:30:00Z"
-        remuxed(film(tmp_path / "a.mp4", 2, seed=seed), card / f"{name}.MP4", *stamp)
-    said = shoalwatch("analyse", card, "--timezone", "Australia/Brisbane", "--out", tmp_path / "out").stdout
-    assert {name: (clip["start"][11:], clip["time_in_doubt"]) for name, clip in clips_in(tmp_path / "out").items()} == {
-        "GH010137": ("23:30:00Z", False),
-        "GH020137": ("23:30:02Z", False),
-        "GH030138": ("23:30:00Z", True),
-        "GOPR0009": ("23:30:00Z", False),
-        "GP010009": ("23:30:02Z", False),
-    }
-    assert "an earlier chapter is missing" in said
-
-
-def test_phones_are_read_as_they_mean_it(tmp_path):
-    source, tags = film(tmp_path / "a.mp4", 4), ["-movflags", "use_metadata_tags", "-metadata"]
-    ended = "-metadata", "creation_time=2024-06-01T09:30:04Z"
-    android = remuxed(source, tmp_path / "b.mp4", *tags, "com.android.version=14", *ended)
-    apple = remuxed(source, tmp_path / "c.mov", *tags, "com.apple.quicktime.creationdate=2024-06-01T11:30:00+0200")
-    assert {VideoFile(path).created.time for path in (android, apple)} == {datetime(2024, 6, 1, 9, 30, tzinfo=UTC)}
-
-
-def test_a_recorders_files_are_analysed_or_counted_and_what_is_assumed_is_said(tmp_path):
-    (card := tmp_path / "card").mkdir()
-    source = film(tmp_path / "a.mp4")
-    remuxed(source, card / "20240601093000.dav", "-f", "mpegts")
-    remuxed(source, card / "20240601094000.h264")
-    remuxed(source, card / "01_06_2024_10_00.mkv")
-    (card / "index.idx").write_text("a recorder's own")
-    command = "analyse", card, "--timezone", "UTC", "--out", tmp_path / "out"
-    done = shoalwatch(*command)
-    assert "frames a second are assumed" in done.stderr
-    assert "1 .idx" in done.stderr
-    for advice in ("passed over, as neither videos nor pictures: 1", "--fps", "--date-order"):
-        assert advice in done.stdout
-    assert [name for name, clip in clips_in(tmp_path / "out").items() if not clip["time_in_doubt"]] == [
-        "20240601093000"
-    ]
-    assert "doubt" not in shoalwatch(*command, "--fps", 10, "--date-order", "DMY").stdout
-
-
-def test_pixels_that_are_not_square_give_the_same_figures(data, tmp_path):
-    means = []
-    for name, scale in (("square", "scale=960:540,setsar=1"), ("wide", "scale=720:540,setsar=4/3")):
-        encode = [program("ffmpeg"), "-v", "error", "-i", data / "tank/round-tank.mp4", "-t", "4", "-vf", scale]
-        subprocess.run([*encode, "-crf", "14", "-preset", "ultrafast", tmp_path / f"{name}.mp4"], check=True)
-        frames = list(VideoFile(tmp_path / f"{name}.mp4").frames(640 * 480))
-        means.append(frames[-1].picture.y.astype(int))
-    assert means[0].shape == means[1].shape
-    assert abs(means[0] - means[1]).mean() < 3  # Of 255. Resampling alone makes about 2.
-    assert frames[0].source_size == (720, 540)

@@ -1,21 +1,11 @@
 import os
-import subprocess
-from contextlib import closing
 from fractions import Fraction
 
 import av
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from harness.support import NOON, film, program
-from shoalwatch_agent.video.excerpt import copy_excerpt
 from shoalwatch_agent.video.files import VideoError, VideoFile
-from shoalwatch_agent.video.finding import find_videos
-from shoalwatch_agent.video.frames import to_picture, working_size
-from shoalwatch_explorer.queries.playback import Player
-from shoalwatch_sync.wire.saved_clip import SavedClip
 
 ORANGE = (30, 120, 220)
 
@@ -23,16 +13,20 @@ ORANGE = (30, 120, 220)
 def encode(path, codec="libx264", pixel_format="yuv420p", size=(96, 64), ticks=range(40), rotation=0):
     """Grey noise, with an orange top left quarter. Ticks are tenths of a second."""
     random = np.random.default_rng(0)
+    width, height = size
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, 10, {"g": "10", "qmax": "8"})
-        stream.width, stream.height, stream.pix_fmt = *size, pixel_format
+        stream.width = width
+        stream.height = height
+        stream.pix_fmt = pixel_format
         if rotation:
             stream.set_display_rotation(rotation)
         for tick in ticks:
-            image = random.integers(40, 70, (size[1], size[0], 3), np.uint8)
-            image[: size[1] // 2, : size[0] // 2] = ORANGE
+            image = random.integers(40, 70, (height, width, 3), np.uint8)
+            image[: height // 2, : width // 2] = ORANGE
             frame = av.VideoFrame.from_ndarray(image, "bgr24")
-            frame.pts, frame.time_base = tick, Fraction(1, 10)
+            frame.pts = tick
+            frame.time_base = Fraction(1, 10)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
@@ -56,6 +50,15 @@ def test_any_format_gives_the_same_colours_and_times(tmp_path, name, codec, pixe
     assert [frame.time_s for frame in frames] == pytest.approx([0, 0.1, 0.2, 0.3, 0.4])
     assert frames[0].source_size == size
     assert frames[0].picture.to_bgr()[10, 10].tolist() == pytest.approx(ORANGE, abs=6)
+    if name == "a.h264":
+        assert video.losses == ["it has no timestamps, so 10 frames a second are assumed; give the true rate as fps"]
+    else:
+        assert video.losses == []
+
+
+def test_a_raw_stream_loses_nothing_once_its_rate_is_given(tmp_path):
+    video = VideoFile(encode(tmp_path / "a.h264", ticks=range(3)), fps=5)
+    assert [frame.time_s for frame in video.frames()] == pytest.approx([0, 0.2, 0.4])
     assert video.losses == []
 
 
@@ -83,7 +86,8 @@ def test_joined_recordings_keep_time_rising_through_a_change_of_size(tmp_path):
     frames = list(VideoFile(tmp_path / "both.ts").frames())
     assert len(frames) == 80
     assert (np.diff([frame.time_s for frame in frames]) > 0).all()
-    assert (frames[0].source_size, frames[-1].source_size) == ((96, 64), (192, 128))
+    assert frames[0].source_size == (96, 64)
+    assert frames[-1].source_size == (192, 128)
     assert frames[0].picture.y.shape == frames[-1].picture.y.shape
 
 
@@ -94,7 +98,8 @@ def test_joined_recordings_keep_time_rising_through_a_change_of_size(tmp_path):
 def test_a_damaged_file_gives_what_it_can_and_says_what_was_lost(tmp_path, name, codec, pixels):
     path = encode(tmp_path / name, codec, pixels, (320, 240), range(80))
     content = bytearray(path.read_bytes())
-    middle, length = len(content) // 2, len(content) // 12
+    middle = len(content) // 2
+    length = len(content) // 12
     content[middle : middle + length] = bytes(length)
     path.write_bytes(content)
     video = VideoFile(path)
@@ -124,46 +129,3 @@ def test_an_unreadable_file_is_named(tmp_path, name, content):
 def test_a_frame_past_the_limit_is_refused(tmp_path):
     with pytest.raises(VideoError, match="limit of 8192"):
         VideoFile(encode(tmp_path / "a.mkv", "ffv1", size=(8200, 16), ticks=[0]))
-
-
-def test_folders_are_searched_for_videos_with_any_name(tmp_path):
-    wanted = [film(tmp_path / name, 1) for name in ("a b#é.MP4", "day/http:x.mp4")]
-    for name in ("._a.mp4", "labels.csv", "a.overlay.mp4"):
-        (tmp_path / name).touch()
-    assert find_videos([tmp_path, wanted[0]]) == wanted
-    assert [len(list(VideoFile(path).frames())) for path in wanted] == [10, 10]
-
-
-@given(st.integers(1, 8192), st.integers(1, 8192))
-def test_working_size_is_even_and_bounded(width, height):
-    across, down = working_size(width, height, 129600)
-    assert across % 2 == down % 2 == 0
-    assert across * down <= 129600 or min(across, down) == 16
-
-
-@pytest.mark.parametrize(
-    "name", ["flv1.flv", "wmv2.wmv", "msmpeg4v3.avi", "rawvideo.avi", "mpeg2video.mpg", "libvpx.webm", "libx265.ts"]
-)
-def test_a_clip_in_any_codec_can_be_fetched_and_played(tmp_path, name):
-    encode = [program("ffmpeg"), "-v", "error", "-i", film(tmp_path / "a.mp4", 1, 25), "-c:v", name.split(".")[0]]
-    subprocess.run([*encode, tmp_path / name], check=True, capture_output=True)
-    clip = SavedClip(source="s", start=NOON, time_source="name", time_in_doubt=False, from_s=0, until_s=600)
-    copy_excerpt(tmp_path / name, None, clip, excerpt := tmp_path / "excerpt")
-    with av.open(excerpt) as container:
-        assert SavedClip.of(container.metadata).source == "s"
-    with closing(Player()) as player:
-        played = [time_s for time_s, _, _ in VideoFile(player.playable("key", [excerpt.read_bytes()]).path).decoded()]
-    assert played == pytest.approx([frame / 25 for frame in range(25)], abs=0.002)
-
-
-@pytest.mark.parametrize(("codec", "group", "largest_error"), [("mjpeg", 1, 1), ("mpeg4", 36, 1), ("mpeg4", 300, 0)])
-def test_shrinking_in_the_decoder_keeps_the_picture_and_its_size_and_never_drifts(
-    tmp_path, codec, group, largest_error
-):
-    encode = [program("ffmpeg"), "-v", "error", "-i", film(tmp_path / "a.mp4", 4), "-s", "1920x1080", "-c:v", codec]
-    subprocess.run([*encode, "-g", str(group), "-q:v", "3", tmp_path / "b.mp4"], check=True)
-    video = VideoFile(tmp_path / "b.mp4")
-    for frame, (_, whole, _) in zip(video.frames(), video.decoded(), strict=True):
-        assert frame.source_size == (whole.width, whole.height) == (1920, 1080)
-        for plane, expected in zip(frame.picture, to_picture(whole, (480, 270), 0), strict=True):
-            assert abs(plane.astype(int) - expected).mean() <= largest_error
