@@ -11,6 +11,9 @@ from shoalwatch_agent.behaviour.filtering import Flags, filtered
 from shoalwatch_models.bundle import BehaviourManifest, load_bundle
 from shoalwatch_models.listening import Model, heard
 
+LIKELY = 0.5
+"""From this likelihood up, a frame is taken to show the behaviour."""
+
 
 class BehaviourModel(Model):
     manifest: BehaviourManifest
@@ -23,7 +26,7 @@ class BehaviourModel(Model):
         """How likely the behaviour is in each of those glimpses."""
         batches = encode(track, which, self.manifest.inputs)
         logits = np.concatenate([self._network(images)[:, 0] for images in batches])
-        return np.asarray(0.5 + 0.5 * np.tanh(logits / 2), float)
+        return np.asarray(0.5 + 0.5 * np.tanh(logits / 2), float)  # The logistic function, which so cannot overflow.
 
     def decide(self, times_s: Floats, likelihoods: Floats) -> Flags:
-        return filtered(times_s, likelihoods >= 0.5, self.manifest.longest_gap_s, self.manifest.shortest_s)
+        return filtered(times_s, likelihoods >= LIKELY, self.manifest.longest_gap_s, self.manifest.shortest_s)

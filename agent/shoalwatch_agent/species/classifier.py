@@ -16,7 +16,8 @@ class Classifier(Model):
 
     def __init__(self, bundle: Path) -> None:
         self.manifest, self._network = load_bundle(bundle, SpeciesManifest)
-        self.size, self.context = self.manifest.preprocessing.size, self.manifest.preprocessing.context
+        self.size = self.manifest.preprocessing.size
+        self.context = self.manifest.preprocessing.context
 
     @heard
     def find(self, picture: Picture, box: Floats) -> Floats:

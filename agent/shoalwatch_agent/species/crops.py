@@ -4,12 +4,15 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Floats, Pixels
-from shoalwatch_agent.video.frames import Picture
+from shoalwatch_agent.geometry.boxes import RECTANGLE
+from shoalwatch_agent.video.frames import BLACK, PLANE_DIVISORS, Picture
 
 
 def square(image: Pixels, x: float, y: float, side: float, size: int, fill: int | None = 0) -> Pixels:
-    """The square of `side` pixels centred on x, y, resampled to `size`. What lies outside the image is `fill`,
-    or without one the image's edge."""
+    """The square of `side` pixels centred on x, y, resampled to `size`.
+
+    What lies outside the image is `fill` or, without one, the image's edge.
+    """
     step = side / size
     shift = step / 2 - side / 2 - 0.5
     matrix = np.array([[step, 0, x + shift], [0, step, y + shift]])
@@ -26,10 +29,15 @@ def square(image: Pixels, x: float, y: float, side: float, size: int, fill: int 
 
 def crop_box(picture: Picture, box: Floats, size: int, context: float) -> Pixels:
     """An RGB crop whose side is `context` times the box's longer side."""
-    left, top, width, height = box[:4].tolist()
-    x, y, side = left + width / 2, top + height / 2, max(width, height) * context
-    colour = [square(plane, x / 2, y / 2, side / 2, size // 2, 128) for plane in picture[1:]]
-    return cv2.cvtColorTwoPlane(square(picture.y, x, y, side, size, 16), cv2.merge(colour), cv2.COLOR_YUV2RGB_NV12)
+    left, top, width, height = box[RECTANGLE].tolist()
+    x = left + width / 2
+    y = top + height / 2
+    side = max(width, height) * context
+    grey, *colours = (
+        square(plane, x / divisor, y / divisor, side / divisor, size // divisor, fill=black)
+        for plane, divisor, black in zip(picture, PLANE_DIVISORS, BLACK, strict=True)
+    )
+    return cv2.cvtColorTwoPlane(grey, cv2.merge(colours), cv2.COLOR_YUV2RGB_NV12)
 
 
 def crop_padded(image: Pixels, padding: float, size: int, context: float) -> Pixels:
@@ -38,8 +46,7 @@ def crop_padded(image: Pixels, padding: float, size: int, context: float) -> Pix
     side = max(width, height) / (1 + 2 * padding) * context
     if side > 2 * size:  # Sampling a large photograph directly would alias.
         scale = 2 * size / side
-        smaller = cv2.resize(
-            image, (max(round(width * scale), 1), max(round(height * scale), 1)), None, 0, 0, cv2.INTER_AREA
-        )
+        smaller_size = (max(round(width * scale), 1), max(round(height * scale), 1))
+        smaller = cv2.resize(image, smaller_size, interpolation=cv2.INTER_AREA)
         return square(smaller, smaller.shape[1] / 2, smaller.shape[0] / 2, 2 * size, size)
     return square(image, width / 2, height / 2, side, size)

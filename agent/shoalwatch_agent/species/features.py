@@ -12,35 +12,51 @@ from scipy.special import entr
 from shoalwatch_agent.arrays import Floats, Pixels
 from shoalwatch_agent.species.pose import POSED, posed
 
-_MIDDLE, _THIRD = POSED // 2, POSED * 2 // 5
+_MIDDLE = POSED // 2
+_END = POSED * 2 // 5  # The length of the head, and of the tail.
 _PARTS: dict[str, Any] = {
     "whole": np.s_[:, :],
-    "head": np.s_[:, -_THIRD:],
-    "tail": np.s_[:, :_THIRD],
+    "head": np.s_[:, -_END:],
+    "tail": np.s_[:, :_END],
     "top": np.s_[:_MIDDLE],
     "bottom": np.s_[_MIDDLE:],
 }
-_BINS, _LEVELS = 11, 8
+_COLOUR_BINS = 11
+_DARK_LIFT = 8  # Added to every channel, so that ratios of colours are defined for black too.
+_CONTRAST_FLOOR = 6  # Added to the spread of grey, so that the noise on a plain fish is not stretched into texture.
+_GREY_LEVELS = 8
+_LEVELS_A_DEVIATION = 2
+_CO_OCCURRENCE_STEPS = (1, 3)
+_GABOR_SIZE = (11, 11)
+_GABOR_WAVELENGTHS = (4, 7, 11)
+_GABOR_DIRECTIONS = 4
+_GRADIENT_CELLS = 4  # Across and down.
+_GRADIENT_DIRECTIONS = 6
+_OUTLINE_POINTS = 64
+_HARMONICS = 7
 
 
 def describe(crop: Pixels, context: float) -> dict[str, Floats]:
-    """By kind of feature. Forward selection takes or leaves each kind whole."""
+    """By kind of feature. Forward selection takes or leaves each kind whole. Trained models rely on this order."""
     rgb, mask = posed(crop, context)
-    grey, fish = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32), mask > 0
-    mean, spread = (float(value[0, 0]) for value in cv2.meanStdDev(grey, mask=mask))
-    even = (grey - mean) / (spread + 6)
-    levels = (even * 2 + _LEVELS / 2).clip(0, _LEVELS - 1).astype(int)
-    ripples = np.dstack([np.hypot(*(cv2.filter2D(even, -1, kernel) for kernel in pair)) for pair in _gabors()])
-    colours, kinds = dict(_colours(rgb, crop)), {}
+    fish = mask > 0
+    grey = _standardised(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32), mask)
+    levels = (grey * _LEVELS_A_DEVIATION + _GREY_LEVELS / 2).clip(0, _GREY_LEVELS - 1).astype(int)
+    gabor_energies = _gabor_energies(grey)
+    colours = dict(_colours(rgb, crop))
+
+    kinds = {}
     for part, where in _PARTS.items():
         own = fish[where]
         for name, shares in colours.items():
             kinds[f"{name} {part}"] = _histogram(shares[where][own])
-        kinds[f"co-occurrence {part}"] = np.concatenate([_co_occurrence(levels[where], own, step) for step in (1, 3)])
-        kinds[f"gabor {part}"] = np.sqrt(ripples[where][own].sum(0) / max(own.sum(), 1))
-    kinds["gradients"] = _gradients(even, cv2.dilate(mask, np.ones((5, 5), np.uint8)))
-    kinds["areas"] = np.array([fish.mean(), *(fish[where].sum() / max(fish.sum(), 1) for where in _PARTS.values())])
-    kinds["moments"], kinds["fourier"] = _moments(mask), _fourier(mask)
+        kinds[f"co-occurrence {part}"] = _co_occurrence(levels[where], own)
+        kinds[f"gabor {part}"] = np.sqrt(gabor_energies[where][own].sum(0) / max(own.sum(), 1))
+    kinds["gradients"] = _gradients(grey, cv2.dilate(mask, np.ones((5, 5), np.uint8)))
+    part_shares = [fish[where].sum() / max(fish.sum(), 1) for where in _PARTS.values()]
+    kinds["areas"] = np.array([fish.mean(), *part_shares])
+    kinds["moments"] = _moments(mask)
+    kinds["fourier"] = _fourier(mask)
     return kinds
 
 
@@ -48,13 +64,23 @@ def as_row(kinds: dict[str, Floats]) -> Floats:
     return np.concatenate(list(kinds.values()), dtype=np.float32)
 
 
+def _standardised(grey: Floats, mask: Pixels) -> Floats:
+    """In standard deviations from the fish's mean."""
+    mean, spread = cv2.meanStdDev(grey, mask=mask)
+    return np.asarray((grey - mean.item()) / (spread.item() + _CONTRAST_FLOOR))
+
+
 def _colours(rgb: Pixels, crop: Pixels) -> Iterator[tuple[str, Floats]]:
-    """Each from 0 to 1. Those that are taken against the crop's mean change least with the light and the water."""
-    lifted, usual = rgb + np.float32(8), np.add(cv2.mean(crop)[:3], 8)
+    """Each is shifted and stretched to run from about 0 to 1.
+
+    The last three are taken against the crop's mean, and so change least with the light and the water.
+    """
+    lifted = rgb + np.float32(_DARK_LIFT)
     yield "red", (lifted[..., 0] / lifted.sum(2) - 0.1) * 2
     yield "green", (lifted[..., 1] / lifted.sum(2) - 0.22) * 3.5
     yield "hue", cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV)[..., 0] / 180
-    red, green, blue = np.log(lifted / usual).transpose(2, 0, 1)
+    crop_mean = np.add(cv2.mean(crop)[:3], _DARK_LIFT)
+    red, green, blue = np.log(lifted / crop_mean).transpose(2, 0, 1)
     yield "lightness", 0.6 + green / 3
     yield "redness", 0.5 + (red - green)
     yield "blueness", 0.6 + (blue - green) / 1.5
@@ -62,56 +88,98 @@ def _colours(rgb: Pixels, crop: Pixels) -> Iterator[tuple[str, Floats]]:
 
 def _histogram(shares: Floats) -> Floats:
     """A value is split between its two nearest bins."""
-    whole, rest = np.divmod(shares.clip(0, 0.9999) * (_BINS - 1), 1)
-    counts = np.bincount(whole.astype(int), 1 - rest, _BINS) + np.bincount(whole.astype(int) + 1, rest, _BINS)
+    whole, fraction = np.divmod(shares.clip(0, 0.9999) * (_COLOUR_BINS - 1), 1)
+    lower_bins = whole.astype(int)
+    counts = np.bincount(lower_bins, 1 - fraction, _COLOUR_BINS) + np.bincount(lower_bins + 1, fraction, _COLOUR_BINS)
     return np.asarray(np.sqrt(counts / max(len(shares), 1)))
 
 
-def _co_occurrence(levels: Pixels, own: Pixels, step: int) -> Floats:
-    """The paper's twelve statistics, along the body and across it."""
-    i, j = np.divmod(np.arange(_LEVELS**2), _LEVELS)
+def _co_occurrence(levels: Pixels, own: Pixels) -> Floats:
+    """How the grey levels of nearby pixels go together, across the body and along it."""
     statistics = []
-    for grid, inside in ((levels, own), (levels.T, own.T)):
-        pairs = (grid[step:] * _LEVELS + grid[:-step])[inside[step:] & inside[:-step]]
-        p = np.bincount(pairs, minlength=_LEVELS**2) / max(len(pairs), 1)
-        a, b, apart = i - p @ i, j - p @ j, abs(i - j)
-        variance = p @ a**2
-        statistics += [p @ apart**2, p @ (a * b) / (variance + 0.1), p @ p, entr(p).sum(), p @ (1 / (1 + apart))]
-        statistics += [variance, p @ (1 / (1 + apart**2)), np.cbrt(p @ (a + b) ** 3), np.sqrt(p @ (a + b) ** 4)]
-        statistics += [p.max(), p @ (i * j), p @ apart]
+    for step in _CO_OCCURRENCE_STEPS:
+        for grid, inside in ((levels, own), (levels.T, own.T)):
+            pairs = (grid[step:] * _GREY_LEVELS + grid[:-step])[inside[step:] & inside[:-step]]
+            statistics += _texture_statistics(np.bincount(pairs, minlength=_GREY_LEVELS**2) / max(len(pairs), 1))
     return np.array(statistics)
 
 
-@cache
-def _gabors() -> list[list[Floats]]:
-    """An even and an odd filter for each of three wavelengths and four directions."""
-    pairs = [
-        [cv2.getGaborKernel((11, 11), length / 3, angle, length, 1, phase, cv2.CV_32F) for phase in (0, np.pi / 2)]
-        for length, angle in product((4, 7, 11), np.arange(4) * np.pi / 4)
+def _texture_statistics(p: Floats) -> list[Floats]:
+    """The paper's twelve. `p` is the probability of each pair of grey levels, `i` and `j`."""
+    i, j = np.divmod(np.arange(_GREY_LEVELS**2), _GREY_LEVELS)
+    centred_i = i - p @ i
+    centred_j = j - p @ j
+    apart = abs(i - j)
+    variance = p @ centred_i**2
+    return [
+        p @ apart**2,  # Contrast
+        p @ (centred_i * centred_j) / (variance + 0.1),  # Correlation
+        p @ p,  # Energy
+        entr(p).sum(),  # Entropy
+        p @ (1 / (1 + apart)),  # Homogeneity
+        variance,
+        p @ (1 / (1 + apart**2)),  # Inverse difference moment
+        np.cbrt(p @ (centred_i + centred_j) ** 3),  # Cluster shade
+        np.sqrt(p @ (centred_i + centred_j) ** 4),  # Cluster prominence
+        p.max(),  # Maximum probability
+        p @ (i * j),  # Autocorrelation
+        p @ apart,  # Dissimilarity
     ]
-    return [[kernel - np.mean(kernel) for kernel in pair] for pair in pairs]
 
 
-def _gradients(even: Floats, mask: Pixels) -> Floats:
-    """Histograms of six orientations in 4 x 4 cells."""
-    size, angle = cv2.cartToPolar(cv2.Sobel(even, -1, 1, 0), cv2.Sobel(even, -1, 0, 1))
-    cells = np.arange(POSED) * 4 // POSED
-    bins = (cells[:, None] * 4 + cells) * 6 + (angle * 6 / np.pi + 0.5).astype(int) % 6
-    counts = np.bincount(bins.ravel(), (size * mask).ravel(), 96)
+def _gabor_energies(grey: Floats) -> Floats:
+    """A plane for each wavelength and direction."""
+    planes = [np.hypot(cv2.filter2D(grey, -1, even), cv2.filter2D(grey, -1, odd)) for even, odd in _gabor_filters()]
+    return np.dstack(planes)
+
+
+@cache
+def _gabor_filters() -> list[tuple[Floats, Floats]]:
+    """An even and an odd one for each wavelength and direction."""
+    angles = np.arange(_GABOR_DIRECTIONS) * np.pi / _GABOR_DIRECTIONS
+    return [
+        (_gabor_filter(wavelength, angle, phase=0), _gabor_filter(wavelength, angle, phase=np.pi / 2))
+        for wavelength, angle in product(_GABOR_WAVELENGTHS, angles)
+    ]
+
+
+def _gabor_filter(wavelength: float, angle: float, phase: float) -> Floats:
+    kernel: Floats = cv2.getGaborKernel(
+        _GABOR_SIZE, sigma=wavelength / 3, theta=angle, lambd=wavelength, gamma=1, psi=phase, ktype=cv2.CV_32F
+    )
+    return np.asarray(kernel - kernel.mean())
+
+
+def _gradients(grey: Floats, mask: Pixels) -> Floats:
+    """A histogram of the edges' directions in each cell of a grid."""
+    strength, angle = cv2.cartToPolar(cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1))
+    bands = np.arange(POSED) * _GRADIENT_CELLS // POSED
+    cells = bands[:, None] * _GRADIENT_CELLS + bands
+    directions = (angle * _GRADIENT_DIRECTIONS / np.pi + 0.5).astype(int) % _GRADIENT_DIRECTIONS
+    bins = cells * _GRADIENT_DIRECTIONS + directions
+    counts = np.bincount(bins.ravel(), (strength * mask).ravel(), _GRADIENT_CELLS**2 * _GRADIENT_DIRECTIONS)
     return np.asarray(np.sqrt(counts / (counts.sum() + 1e-6)))
 
 
 def _moments(mask: Pixels) -> Floats:
     """Hu's seven invariants, and the first two affine ones of Flusser and Suk."""
-    m = cv2.moments(mask, binaryImage=True)
-    n20, n11, n02, n30, n21, n12, n03 = (m[f"nu{order}"] for order in ("20", "11", "02", "30", "21", "12", "03"))
-    affine = n20 * n02 - n11**2, (n30 * n03 - n21 * n12) ** 2 - 4 * (n30 * n12 - n21**2) * (n21 * n03 - n12**2)
-    return np.asarray(np.log(abs(np.append(cv2.HuMoments(m), affine)) + 1e-14))
+    moments = cv2.moments(mask, binaryImage=True)
+    n20, n11, n02 = (moments[name] for name in ("nu20", "nu11", "nu02"))
+    n30, n21, n12, n03 = (moments[name] for name in ("nu30", "nu21", "nu12", "nu03"))
+    first_affine = n20 * n02 - n11**2
+    second_affine = (n30 * n03 - n21 * n12) ** 2 - 4 * (n30 * n12 - n21**2) * (n21 * n03 - n12**2)
+    invariants = np.append(cv2.HuMoments(moments), (first_affine, second_affine))
+    return np.asarray(np.log(abs(invariants) + 1e-14))
 
 
 def _fourier(mask: Pixels) -> Floats:
-    """The outline's first harmonics, over the largest."""
-    contours = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
-    outline = max(contours, key=len)[:, 0] @ np.array([1, 1j]) if contours else np.zeros(1)
-    sizes = abs(np.fft.fft(outline[np.arange(64) * len(outline) // 64]))[np.r_[-7:0, 1:8]]
+    """The outline's first harmonics, over the largest. Its points are taken as complex numbers."""
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    outline = np.zeros(1)
+    if contours:
+        x, y = max(contours, key=len).reshape(-1, 2).T
+        outline = x + 1j * y
+    spaced = outline[np.arange(_OUTLINE_POINTS) * len(outline) // _OUTLINE_POINTS]
+    spectrum = abs(np.fft.fft(spaced))
+    sizes = np.concatenate([spectrum[-_HARMONICS:], spectrum[1 : _HARMONICS + 1]])
     return np.asarray(np.sqrt(sizes / (sizes.max() + 1e-6)))
