@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from shoalwatch_agent.behaviour.filtering import Flags, runs
-from shoalwatch_agent.behaviour.model import BehaviourModel
+from shoalwatch_agent.behaviour.model import LIKELY, BehaviourModel
 from shoalwatch_agent.evaluation.behaviour_labels import LabelledTrack
 from shoalwatch_agent.evaluation.detection import ratio
 
-WAYS = "unfiltered", "filtered"
+WAYS = ("unfiltered", "filtered")
 
 
 def tally(track: LabelledTrack, said: Flags) -> Counter[str]:
@@ -17,28 +19,50 @@ def tally(track: LabelledTrack, said: Flags) -> Counter[str]:
 
     So an event that is reported in five pieces is found once, with four wrong reports.
     """
-    truth, said = track.truth, said & track.counts
-    true_events, reported, found = list(runs(track.times_s, truth)), list(runs(track.times_s, said)), 0
-    for first, last in true_events:
-        found += any(2 * (min(last, end) - max(first, start) + 1) > end - start + 1 for start, end in reported)
-    frames = {"right": truth & said, "missed": truth & ~said, "false": said & ~truth, "frames": track.counts}
-    events = {"events": len(true_events), "reported": len(reported), "found": found}
-    return Counter({name: int(flags.sum()) for name, flags in frames.items()} | events)
+    truth = track.truth
+    said = said & track.counts
+    true_events = list(runs(track.times_s, truth))
+    reported = list(runs(track.times_s, said))
+    found = [event for event in true_events if any(_lies_mostly_within(report, event) for report in reported)]
+    return Counter(
+        right=int(np.count_nonzero(truth & said)),
+        missed=int(np.count_nonzero(truth & ~said)),
+        false=int(np.count_nonzero(said & ~truth)),
+        frames=int(np.count_nonzero(track.counts)),
+        events=len(true_events),
+        reported=len(reported),
+        found=len(found),
+    )
+
+
+def _lies_mostly_within(report: tuple[int, int], event: tuple[int, int]) -> bool:
+    report_first, report_last = report
+    event_first, event_last = event
+    shared_frames = min(report_last, event_last) - max(report_first, event_first) + 1
+    return shared_frames > (report_last - report_first + 1) / 2
+
+
+def _tally_each_way(model: BehaviourModel, tracks: Iterable[LabelledTrack]) -> dict[str, Counter[str]]:
+    tallies = {way: Counter[str]() for way in WAYS}
+    for track in tracks:
+        likelihoods = model.find(track.glimpses, range(len(track.glimpses)))
+        tallies["unfiltered"] += tally(track, likelihoods >= LIKELY)
+        tallies["filtered"] += tally(track, model.decide(track.times_s, likelihoods))
+    return tallies
 
 
 def behaviour_report(model: BehaviourModel, videos: Iterable[tuple[str, list[LabelledTrack]]]) -> dict[str, Any]:
-    totals, by_video = {way: Counter[str]() for way in WAYS}, {}
+    totals = {way: Counter[str]() for way in WAYS}
+    by_video = {}
     for name, tracks in videos:
-        own = {way: Counter[str]() for way in WAYS}
-        for track in tracks:
-            likelihoods = model.find(track.glimpses, range(len(track.glimpses)))
-            for way, said in zip(WAYS, (likelihoods >= 0.5, model.decide(track.times_s, likelihoods)), strict=True):
-                own[way] += (counted := tally(track, said))
-                totals[way] += counted
-        by_video[name] = {"events": own["filtered"]["events"]} | {
-            f"{what}_{way}": own[way][what] for way in WAYS for what in ("reported", "found")
-        }
-    positives, frames = totals["filtered"]["right"] + totals["filtered"]["missed"], totals["filtered"]["frames"]
+        tallies = _tally_each_way(model, tracks)
+        by_video[name] = {"events": tallies["filtered"]["events"]}
+        for way, counted in tallies.items():
+            totals[way] += counted
+            by_video[name][f"reported_{way}"] = counted["reported"]
+            by_video[name][f"found_{way}"] = counted["found"]
+    positives = totals["filtered"]["right"] + totals["filtered"]["missed"]
+    frames = totals["filtered"]["frames"]
     return {
         "behaviour": model.manifest.behaviour,
         "f1_always_yes": ratio(2 * positives, positives + frames),
@@ -48,7 +72,9 @@ def behaviour_report(model: BehaviourModel, videos: Iterable[tuple[str, list[Lab
 
 
 def _scores(counted: Counter[str]) -> dict[str, float | None]:
-    right, missed, false = counted["right"], counted["missed"], counted["false"]
+    right = counted["right"]
+    missed = counted["missed"]
+    false = counted["false"]
     return {
         "true_positives": right,
         "false_negatives": missed,

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from shoalwatch_agent.arrays import Floats
-from shoalwatch_agent.behaviour.encoding import Glimpse, Glimpses
+from shoalwatch_agent.behaviour.encoding import JITTER_S, Glimpse, Glimpses
 from shoalwatch_agent.behaviour.filtering import Flags
 from shoalwatch_agent.detection.given import GivenBoxes
 from shoalwatch_agent.files.box_tables import labelled_videos, read_boxes
+from shoalwatch_agent.files.footage import RESULT_SUFFIX
 from shoalwatch_agent.geometry.box_table import BoxTable
 from shoalwatch_agent.settings import TrackingSettings
 from shoalwatch_agent.video.files import VideoFile
@@ -25,7 +26,8 @@ from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.support.config import nearest
 from shoalwatch_tables.reading import Row, column, headed
 
-TIMES = ".times.csv"
+_TIMES_SUFFIX = ".times.csv"
+_CLOCK = re.compile(r"(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>\d\d(?:[.,]\d+)?)")
 
 
 class Span(NamedTuple):
@@ -44,7 +46,8 @@ class LabelledVideo:
 
     @property
     def labels(self) -> set[str]:
-        return set(self.boxes.labels.tolist() if self.spans is None else (span.label for span in self.spans)) - {""}
+        written = self.boxes.labels.tolist() if self.spans is None else [span.label for span in self.spans]
+        return set(written) - {""}
 
 
 class LabelledTrack(NamedTuple):
@@ -59,10 +62,13 @@ def read_videos(paths: Iterable[Path], results: Path | None) -> list[LabelledVid
     """A table of times is for the tracks that `analyse` wrote into `results`, or beside the video."""
     found = []
     for video in find_videos(paths):
-        if not (times := video.with_name(video.stem + TIMES)).is_file():
-            found.append(LabelledVideo(*labelled_videos([video])[0], None))
+        times = video.with_name(video.stem + _TIMES_SUFFIX)
+        if not times.is_file():
+            ((_, boxes),) = labelled_videos([video])
+            found.append(LabelledVideo(video, boxes, spans=None))
             continue
-        if not (tracks := (results or video.parent) / f"{video.stem}.detections.csv").is_file():
+        tracks = (results or video.parent) / (video.stem + RESULT_SUFFIX)
+        if not tracks.is_file():
             raise InputError(f"{tracks} is missing; give the folder that `analyse` wrote as --results")
         boxes = read_boxes(tracks)
         found.append(LabelledVideo(video, boxes, list(_spans(times, set(boxes.tracks.tolist())))))
@@ -71,11 +77,15 @@ def read_videos(paths: Iterable[Path], results: Path | None) -> list[LabelledVid
 
 def chosen_behaviour(videos: Iterable[LabelledVideo], wanted: str | None) -> str:
     labels = {label for video in videos for label in video.labels}
-    if not wanted and len({label.casefold() for label in labels}) != 1:
-        raise InputError("name the behaviour with --behaviour" + f": one of {', '.join(sorted(labels))}" * bool(labels))
-    if wanted and labels and wanted.casefold() not in map(str.casefold, labels):
-        raise InputError(f"nothing is labelled {wanted!r}; the nearest label is {nearest(wanted, labels)!r}")
-    return wanted or min(labels)
+    caseless = {label.casefold() for label in labels}
+    if wanted:
+        if labels and wanted.casefold() not in caseless:
+            raise InputError(f"nothing is labelled {wanted!r}; the nearest label is {nearest(wanted, labels)!r}")
+        return wanted
+    if len(caseless) != 1:
+        choices = f": one of {', '.join(sorted(labels))}" if labels else ""
+        raise InputError(f"name the behaviour with --behaviour{choices}")
+    return min(labels)
 
 
 def tracks_of(video: LabelledVideo, behaviour: str, among: str | None) -> list[LabelledTrack]:
@@ -84,31 +94,49 @@ def tracks_of(video: LabelledVideo, behaviour: str, among: str | None) -> list[L
         counting = re.compile(among or ".*", re.DOTALL)
     except re.error as error:
         raise InputError(f"--among {among!r} is not a regular expression: {error}") from None
-    frames, table = VideoFile(video.path).frames(), video.boxes
-    opening, number = read_opening(frames), 0
-    glimpses, given = Glimpses(), GivenBoxes(table, TrackingSettings().missing_s)
+    found = []
+    for number, seen in _glimpses_and_labels(video).items():
+        glimpses = [glimpse for glimpse, _ in seen]
+        times_s = np.array([glimpse.time_s for glimpse in glimpses])
+        if video.spans is None:
+            truth = np.array([label.casefold() == behaviour.casefold() for _, label in seen])
+            counts = truth | np.array([bool(counting.fullmatch(label)) for _, label in seen])
+        else:
+            truth = _within_spans(times_s, [span for span in video.spans if span.track == number], behaviour)
+            counts = np.ones(len(seen), bool)
+        if counts.any():
+            found.append(LabelledTrack(glimpses, times_s, truth, counts))
+    return found
+
+
+def _glimpses_and_labels(video: LabelledVideo) -> dict[int, list[tuple[Glimpse, str]]]:
+    """Of each box, by its track."""
+    table = video.boxes
+    frames = VideoFile(video.path).frames()
+    opening = read_opening(frames)
+    given = GivenBoxes(table, TrackingSettings().missing_s)
     given.begin(Take(handled=False, grey=False, opening=opening))
-    seen: defaultdict[int, list[tuple[Glimpse, str]]] = defaultdict(list)
+    glimpses = Glimpses()
+    seen = defaultdict(list)
+    last_frame = 0
     for frame in chain(opening, frames):
-        tracks, number = given.tracks_by_row(frame), frame.number
+        last_frame = frame.number
+        tracks = given.tracks_by_row(frame)
         glimpses.watch(frame)
         taken = glimpses.take(tracks.values(), given.scenery)
         for row, track in tracks.items():
             seen[track.number].append((taken[track.number], str(table.labels[row])))
-    if table.frames.max(initial=0) > number:
-        raise InputError(f"{video.path} has {number} frames, but its boxes go on to frame {table.frames.max()}")
-    found = []
-    for track_number, pairs in seen.items():
-        times_s, labels = np.array([glimpse.time_s for glimpse, _ in pairs]), [label for _, label in pairs]
-        truth = np.array([label.casefold() == behaviour.casefold() for label in labels])
-        counts = truth | [bool(counting.fullmatch(label)) for label in labels]
-        if video.spans is not None:
-            truth, counts = np.zeros(len(pairs), bool), np.ones(len(pairs), bool)
-            for span in video.spans:
-                if span.track == track_number and span.label.casefold() in ("", behaviour.casefold()):
-                    truth |= (times_s >= span.start_s - 1e-3) & (times_s <= span.end_s + 1e-3)
-        found.append(LabelledTrack([glimpse for glimpse, _ in pairs], times_s, truth, counts))
-    return [track for track in found if track.counts.any()]
+    if table.frames.max(initial=0) > last_frame:
+        raise InputError(f"{video.path} has {last_frame} frames, but its boxes go on to frame {table.frames.max()}")
+    return seen
+
+
+def _within_spans(times_s: Floats, spans: Iterable[Span], behaviour: str) -> Flags:
+    within = np.zeros(len(times_s), bool)
+    for span in spans:
+        if span.label.casefold() in ("", behaviour.casefold()):
+            within |= (times_s >= span.start_s - JITTER_S) & (times_s <= span.end_s + JITTER_S)
+    return within
 
 
 def _spans(path: Path, known: set[int]) -> Iterator[Span]:
@@ -121,7 +149,10 @@ def _spans(path: Path, known: set[int]) -> Iterator[Span]:
     label = column(header.names(), ("behaviour", "behavior", "label"))
     for row in rows:
         span = Span(
-            row.whole_number(track, "track"), _seconds(row, start, "start"), _seconds(row, end, "end"), row.text(label)
+            track=row.whole_number(track, "track"),
+            start_s=_seconds(row, start, "start"),
+            end_s=_seconds(row, end, "end"),
+            label=row.text(label),
         )
         if span.track not in known:
             raise row.error(f"`analyse` found no track {span.track} in this video")
@@ -131,6 +162,7 @@ def _spans(path: Path, known: set[int]) -> Iterator[Span]:
 
 
 def _seconds(row: Row, index: int, name: str) -> float:
-    if clock := re.fullmatch(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)", row.text(index)):
-        return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
-    return row.number(index, name)
+    clock = _CLOCK.fullmatch(row.text(index))
+    if not clock:
+        return row.number(index, name)
+    return 3600 * int(clock["hours"] or 0) + 60 * int(clock["minutes"]) + float(clock["seconds"].replace(",", "."))

@@ -68,7 +68,7 @@ class PictureIndex:
         def likeness(name: PurePosixPath) -> tuple[int, int, int]:
             same_ending = shared_parts(name.parts[::-1], wanted.parts[::-1])
             same_folder = shared_parts(name.parts, labels.parts)
-            same_split = sum(part in labels.stem for part in name.parent.parts)  # As instances_val.json and val/.
+            same_split = len([part for part in name.parent.parts if part in labels.stem])  # instances_val.json, val/
             return same_ending, same_folder, same_split
 
         places = sorted(self._by_name[wanted.name], key=likeness, reverse=True)
@@ -81,5 +81,9 @@ class PictureIndex:
 
 def shared_parts(first: tuple[str, ...], second: tuple[str, ...]) -> int:
     """How many parts are the same, from the start."""
-    differing = (index for index, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differing, min(len(first), len(second)))
+    count = 0
+    for one, other in zip(first, second, strict=False):
+        if one != other:
+            break
+        count += 1
+    return count

@@ -11,6 +11,7 @@ import numpy as np
 from shoalwatch_agent.arrays import Boxes, Pixels
 from shoalwatch_agent.evaluation import coco, yolo
 from shoalwatch_agent.files.box_tables import table_beside
+from shoalwatch_agent.geometry.boxes import SIZE
 from shoalwatch_agent.video.archives import Archive
 from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_agent.video.pictures import Header, decode, is_picture, read_header
@@ -69,13 +70,17 @@ def read_dataset(path: Path) -> list[LabelledPicture]:
         archive, name = coco.archive_around(path)
         marks = _coco_marks(archive, [(name, archive.text(name))])
     else:
-        archive = Archive(path.parent if path.suffix.lower() in _DESCRIPTIONS and path.is_file() else path)
+        archive = Archive(path.parent if _is_description(path) else path)
         # Where a picture has both kinds of label, COCO's are taken, since they can mark crowds.
         marks = _yolo_marks(archive) | _coco_marks(archive, list(_coco_texts(archive)))
     if not marks:
         raise InputError(f"{path}: no labelled pictures there; expected YOLO's .txt files or COCO's .json with them")
     frames = _frame_numbers(archive)
     return [_labelled(archive, name, frames.get(name, 0), marks[name]) for name in sorted(marks)]
+
+
+def _is_description(path: Path) -> bool:
+    return path.suffix.lower() in _DESCRIPTIONS and path.is_file()
 
 
 def _frame_numbers(archive: Archive) -> dict[PurePosixPath, int]:
@@ -142,7 +147,7 @@ def _labelled(archive: Archive, name: PurePosixPath, frame: int, marks: list[_Ma
     header = read_header(archive.read(name), archive.where(name))
     marks = list(dict.fromkeys(marks))  # Files of instances and of keypoints repeat each other.
     boxes = np.reshape([_in_pixels(mark, header) for mark in marks], (-1, 4))
-    has_area = (boxes[:, 2:] > 0).all(axis=1)
+    has_area = (boxes[:, SIZE] > 0).all(axis=1)
     crowd = np.array([mark.crowd for mark in marks], bool)
     single = has_area & ~crowd
     return LabelledPicture(
@@ -160,7 +165,8 @@ def _in_pixels(mark: _Mark, header: Header) -> Boxes:
     """Cut to the upright picture, which may have been resized since, or labelled by a tool that ignores EXIF."""
     left, top, width, height = mark.box
     corners = np.divide([[left, top], [left + width, top + height]], mark.drawn_on or header.size)
-    if mark.drawn_on == header.stored_size != header.size:
+    is_stored_sideways = header.stored_size != header.size
+    if is_stored_sideways and mark.drawn_on == header.stored_size:
         corners = corners[:, ::-1]
         corners = np.where(_REVERSED_AXES[header.orientation], 1 - corners, corners)
     first, last = np.sort(corners, axis=0).clip(0, 1) * header.size

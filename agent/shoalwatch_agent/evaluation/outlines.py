@@ -23,6 +23,8 @@ from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.support.saved_text import read_text
 from shoalwatch_sync.wire.protocol import first_problem
 
+_FRACTION_BITS = 4  # OpenCV draws between pixels if it is given whole numbers with a binary fraction.
+
 
 class _Outline(BaseModel):
     frame: int
@@ -31,13 +33,17 @@ class _Outline(BaseModel):
 
 def pixel_rates(cases: Sequence[Case], warm_up_frames: int) -> dict[str, float | None]:
     """Over the fish that were found, in the videos that have a `<stem>.polygons.json`."""
-    totals = np.zeros(3)
+    shared_pixels = 0
+    true_pixels = 0
+    said_pixels = 0
     for case in cases:
-        if case.video and (path := case.video.with_suffix(".polygons.json")).is_file():
-            for true, said in _silhouettes(case, case.video, path, warm_up_frames):
-                totals += [np.count_nonzero(pixels) for pixels in (true & said, true, said)]
-    both, true_pixels, said_pixels = totals
-    return {"pdr": ratio(both, true_pixels), "pfar": ratio(said_pixels - both, said_pixels)} if true_pixels else {}
+        for true, said in _silhouettes(case, warm_up_frames):
+            shared_pixels += cv2.countNonZero(cv2.bitwise_and(true, said))
+            true_pixels += cv2.countNonZero(true)
+            said_pixels += cv2.countNonZero(said)
+    if not true_pixels:
+        return {}
+    return {"pdr": ratio(shared_pixels, true_pixels), "pfar": ratio(said_pixels - shared_pixels, said_pixels)}
 
 
 def read_outlines(path: Path) -> defaultdict[int, list[Floats]]:
@@ -55,21 +61,35 @@ def filled(polygons: Sequence[Floats], frame: Frame) -> Pixels:
     """A mask at the frame's working size."""
     mask = np.zeros_like(frame.picture.y)
     for points in polygons:
-        cv2.fillPoly(mask, [((points * frame.scale - 0.5) * 16).astype(np.int32)], (255,), shift=4)
+        corners = (points * frame.scale - 0.5) * 2**_FRACTION_BITS
+        cv2.fillPoly(mask, [corners.astype(np.int32)], (255,), shift=_FRACTION_BITS)
     return mask
 
 
-def _silhouettes(case: Case, video: Path, path: Path, warm_up_frames: int) -> Iterator[tuple[Pixels, Pixels]]:
-    polygons = read_outlines(path)
-    frames = VideoFile(video).frames()
+def _silhouettes(case: Case, warm_up_frames: int) -> Iterator[tuple[Pixels, Pixels]]:
+    """The labelled mask and the found one, for each fish that was found."""
+    if not case.video:
+        return
+    path = case.video.with_suffix(".polygons.json")
+    if not path.is_file():
+        return
+    polygons_by_frame = read_outlines(path)
+    frames = VideoFile(case.video).frames()
     opening = read_opening(frames)
     background = Background(opening)
     for frame in chain(opening, frames):
         found = frame.scaled(case.found.boxes[case.found.rows(frame.number)])
         background.apply(frame, found)
-        shapes = [points * frame.scale for points in polygons[frame.number]] if frame.number > warm_up_frames else []
-        labelled = np.reshape([[*points.min(0), *np.ptp(points, axis=0)] for points in shapes], (-1, 4))
-        for row, column in zip(*pair(labelled, found), strict=True):
-            true, said = filled([polygons[frame.number][row]], frame), np.zeros_like(frame.picture.y)
-            said[region(found[column])] = silhouette(frame.picture, background.scenery.picture, found[column])
-            yield true, said
+        if frame.number <= warm_up_frames:
+            continue
+        polygons = polygons_by_frame[frame.number]
+        labelled = np.reshape([_bounds(points * frame.scale) for points in polygons], (-1, 4))
+        for true_row, found_row in zip(*pair(labelled, found), strict=True):
+            box = found[found_row]
+            said = np.zeros_like(frame.picture.y)
+            said[region(box)] = silhouette(frame.picture, background.scenery.picture, box)
+            yield filled([polygons[true_row]], frame), said
+
+
+def _bounds(points: Floats) -> Floats:
+    return np.concatenate([points.min(axis=0), np.ptp(points, axis=0)])

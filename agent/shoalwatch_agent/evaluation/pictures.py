@@ -16,9 +16,10 @@ from shoalwatch_agent.evaluation.results import result_file
 from shoalwatch_agent.files.box_tables import read_boxes
 from shoalwatch_agent.files.footage import PICTURES_SUFFIX, RESULT_SUFFIX
 from shoalwatch_agent.geometry.box_table import BoxTable
+from shoalwatch_agent.geometry.boxes import CORNER, SIZE
 from shoalwatch_sync.errors import InputError
 from shoalwatch_tables.cells import cell
-from shoalwatch_tables.reading import headed
+from shoalwatch_tables.reading import Row, headed
 
 _IN_A_CROWD = 0.5  # Of a box's own area, as COCO's scoring has it.
 
@@ -57,17 +58,22 @@ def _listed_places(pictures: list[LabelledPicture], listings: list[Path]) -> dic
         for row in rows:
             place = _Place(stem.with_name(stem.name + RESULT_SUFFIX), row.whole_number(frame, "frame"))
             candidates = namesakes[row.text(file)]
-            likenesses = [
-                shared_parts(PurePosixPath(picture.name).parent.parts[::-1], stem.parts[::-1]) for picture in candidates
-            ]
-            if likenesses.count(max(likenesses, default=0)) > 1:
-                raise row.error(f"{row.text(file)} is in several folders of the data set; give that one as TRUTH")
             if candidates:
-                claims[candidates[np.argmax(likenesses)]].append(place)
+                claims[_in_the_likest_folder(candidates, stem, row, file)].append(place)
     for picture, rivals in claims.items():
         if len(rivals) > 1:
             raise InputError(f"{picture.name} has results in both {rivals[0].table} and {rivals[1].table}; keep one")
     return {picture: claims[picture][0] for picture in pictures if picture in claims}
+
+
+def _in_the_likest_folder(namesakes: list[LabelledPicture], stem: Path, row: Row, file_column: int) -> LabelledPicture:
+    """The one whose folder's path ends most like the results' `stem`."""
+    folders = [PurePosixPath(picture.name).parent for picture in namesakes]
+    likenesses = [shared_parts(folder.parts[::-1], stem.parts[::-1]) for folder in folders]
+    best = max(likenesses)
+    if likenesses.count(best) > 1:
+        raise row.error(f"{row.text(file_column)} is in several folders of the data set; give that one as TRUTH")
+    return namesakes[likenesses.index(best)]
 
 
 def _counted_places(pictures: list[LabelledPicture], truth: Path, results: Path) -> dict[LabelledPicture, _Place]:
@@ -75,12 +81,12 @@ def _counted_places(pictures: list[LabelledPicture], truth: Path, results: Path)
     folders = {_folder_name(picture) for picture in pictures}
     if results.is_file() and len(folders) > 1:
         raise InputError(f"{results} is one file, but {truth} holds {len(folders)} folders of pictures to compare with")
-    tables = {folder: result_file(results, folder) for folder in folders}
-    if len(folders) == 1:
-        tables = {
-            folder: table or result_file(results, PurePosixPath(folder).name) or result_file(results, truth.stem)
-            for folder, table in tables.items()
-        }
+    tables = {}
+    for folder in folders:
+        table = result_file(results, folder)
+        if not table and len(folders) == 1:
+            table = result_file(results, PurePosixPath(folder).name) or result_file(results, truth.stem)
+        tables[folder] = table
     places = {}
     for picture in pictures:
         table = tables[_folder_name(picture)]
@@ -97,15 +103,18 @@ def _folder_name(picture: LabelledPicture) -> str:
 def _judged(picture: LabelledPicture, name: str, table: BoxTable, frame: int, partly_labelled: bool) -> Judged:
     rows = table.rows(frame)
     if partly_labelled and not len(picture.boxes):
-        return Judged(name, np.empty(0), np.empty(0, bool), [], [])
+        return Judged(name, certainties=np.empty(0), right=np.empty(0, bool), present=[], found=[])
     area = float(np.prod(picture.size)) if partly_labelled else None
     right, counted = judge(picture.boxes, table.boxes[rows], area)
     counted &= right | ~_in_crowds(table.boxes[rows], picture.ignored)
-    return Judged(name, table.certainties[rows][counted], right[counted], [len(picture.boxes)], [int(counted.sum())])
+    certainties = table.certainties[rows][counted]
+    return Judged(name, certainties, right[counted], present=[len(picture.boxes)], found=[len(certainties)])
 
 
 def _in_crowds(boxes: Boxes, crowds: Boxes) -> Boxes:
-    starts = np.maximum(boxes[:, None, :2], crowds[:, :2])
-    ends = np.minimum(boxes[:, None, :2] + boxes[:, None, 2:], crowds[:, :2] + crowds[:, 2:])
+    corners = boxes[:, None, CORNER]
+    sides = boxes[:, None, SIZE]
+    starts = np.maximum(corners, crowds[:, CORNER])
+    ends = np.minimum(corners + sides, crowds[:, CORNER] + crowds[:, SIZE])
     shared = (ends - starts).clip(0).prod(-1)
-    return np.asarray((shared >= _IN_A_CROWD * boxes[:, None, 2:].prod(-1)).any(axis=1))
+    return np.asarray((shared >= _IN_A_CROWD * sides.prod(-1)).any(axis=1))

@@ -9,6 +9,8 @@ from shoalwatch_agent.geometry.box_table import BoxTable
 from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_sync.errors import InputError
 
+_TABLE_SUFFIXES = (".txt", ".csv")
+
 
 class Case(NamedTuple):
     name: str
@@ -19,15 +21,13 @@ class Case(NamedTuple):
 
 def read_cases(truth: Path, results: Path) -> list[Case]:
     """`truth` is labelled videos, or box files alone; `results` is what `analyse` or `track` wrote."""
-    labelled: list[tuple[Path, BoxTable]]
-    if truth.suffix.lower() in (".txt", ".csv"):
-        has_video, labelled = False, [(truth, read_truth(truth))]
-    elif has_video := find_videos([truth])[0].is_file():
+    is_a_table = truth.suffix.lower() in _TABLE_SUFFIXES
+    has_video = not is_a_table and find_videos([truth])[0].is_file()
+    if has_video:
         labelled = labelled_videos([truth])
     else:
-        labelled = [
-            (path, read_truth(path)) for path in sorted(truth.glob("*")) if path.suffix.lower() in (".txt", ".csv")
-        ]
+        files = [truth] if is_a_table else sorted(truth.glob("*"))
+        labelled = [(path, read_truth(path)) for path in files if path.suffix.lower() in _TABLE_SUFFIXES]
     if not labelled:
         raise InputError(f"{truth}: no labelled videos or box files there")
     if results.is_file() and len(labelled) > 1:

@@ -9,7 +9,7 @@ import numpy as np
 
 from shoalwatch_agent.arrays import Floats
 from shoalwatch_agent.evaluation.detection import ratio
-from shoalwatch_agent.evaluation.matching import pair
+from shoalwatch_agent.evaluation.matching import matched_rows
 from shoalwatch_agent.evaluation.results import Case
 from shoalwatch_agent.evaluation.species_folders import read_pictures
 from shoalwatch_agent.species.classifier import Classifier
@@ -34,7 +34,8 @@ def answers_on_pictures(
     for rgb, species, trajectory in read_pictures(source):
         shares = classifier.probabilities(crop_padded(rgb, padding, classifier.size, classifier.context))
         label = labels[shares.argmax()]
-        yield Answer(species, label.name, bool(shares.max() >= sure_certainty and label.rank != "unknown"), trajectory)
+        sure = bool(shares.max() >= sure_certainty and label.rank != "unknown")
+        yield Answer(true=species, said=label.name, sure=sure, trajectory=trajectory)
 
 
 def voted(answers: Sequence[Answer]) -> list[Answer]:
@@ -42,23 +43,26 @@ def voted(answers: Sequence[Answer]) -> list[Answer]:
     votes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for answer in answers:
         votes[answer.trajectory][answer.said] += 1
-    return [answer._replace(said=votes[answer.trajectory].most_common(1)[0][0]) for answer in answers]
+    winners = {trajectory: counts.most_common(1)[0][0] for trajectory, counts in votes.items()}
+    return [answer._replace(said=winners[answer.trajectory]) for answer in answers]
 
 
 def answers_on_videos(cases: Sequence[Case]) -> Iterator[Answer]:
     """Each found box that matches a named one."""
-    for name, _, truth, found in cases:
-        for frame, labelled in truth.by_frame.items():
-            rows = found.rows(frame)
-            matched, own = pair(truth.boxes[labelled], found.boxes[rows])
-            for true, row in zip(truth.species[labelled[matched]].tolist(), rows[own], strict=True):
-                if true:
-                    yield Answer(true, str(found.species[row]), bool(found.sure[row]), f"{name}/{found.tracks[row]}")
+    for case in cases:
+        for true_row, found_row in matched_rows(case.truth, case.found):
+            if case.truth.species[true_row]:
+                yield Answer(
+                    true=str(case.truth.species[true_row]),
+                    said=str(case.found.species[found_row]),
+                    sure=bool(case.found.sure[found_row]),
+                    trajectory=f"{case.name}/{case.found.tracks[found_row]}",
+                )
 
 
 def confusion(answers: Sequence[Answer]) -> tuple[list[str], Floats]:
     """Names, and counts with a row for each true name and a column for each answer."""
-    names = sorted({name for answer in answers for name in answer[:2]})
+    names = sorted({name for answer in answers for name in (answer.true, answer.said)})
     counts = np.zeros((len(names), len(names)), int)
     for answer in answers:
         counts[names.index(answer.true), names.index(answer.said)] += 1
@@ -68,11 +72,14 @@ def confusion(answers: Sequence[Answer]) -> tuple[list[str], Floats]:
 def species_report(answers: Sequence[Answer], averaged: Collection[str] | None = None) -> dict[str, Any]:
     """AR and AP are means over the `averaged` species, or over all that are present. AC is over every answer."""
     names, counts = confusion(answers)
-    hits, present, said = counts.diagonal(), counts.sum(1), counts.sum(0)
+    hits = counts.diagonal()
+    present = counts.sum(axis=1)
+    said = counts.sum(axis=0)
     chosen = [i for i, name in enumerate(names) if present[i] and (averaged is None or name in averaged)]
     if not chosen:
         raise InputError("there are no named fish to score")
-    sure = [answer.true == answer.said for answer in answers if answer.sure]
+    sure = [answer for answer in answers if answer.sure]
+    sure_and_right = [answer for answer in sure if answer.said == answer.true]
     return {
         "ar": ratio((hits / present.clip(1))[chosen].sum(), len(chosen)),
         "ar_interval": _recall_interval(answers, [names[i] for i in chosen]),
@@ -80,7 +87,7 @@ def species_report(answers: Sequence[Answer], averaged: Collection[str] | None =
         "ac": ratio(hits.sum(), len(answers)),
         "species_averaged": len(chosen),
         "sure_share": ratio(len(sure), len(answers)),
-        "right_among_sure": ratio(sum(sure), len(sure)),
+        "right_among_sure": ratio(len(sure_and_right), len(sure)),
         "species": {
             name: {"fish": int(present[i]), "recall": ratio(hits[i], present[i]), "precision": ratio(hits[i], said[i])}
             for i, name in enumerate(names)
@@ -90,11 +97,13 @@ def species_report(answers: Sequence[Answer], averaged: Collection[str] | None =
 
 def _recall_interval(answers: Sequence[Answer], species: Sequence[str]) -> list[float]:
     """95%, by resampling each species' trajectories: pictures of one fish are not independent."""
-    random, recalls = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    recalls = []
     for name in species:
         own = [answer for answer in answers if answer.true == name]
-        groups = np.unique([answer.trajectory for answer in own], return_inverse=True)[1]
-        right, sizes = np.bincount(groups, [answer.said == name for answer in own]), np.bincount(groups)
+        _, trajectories = np.unique([answer.trajectory for answer in own], return_inverse=True)
+        right = np.bincount(trajectories, weights=[answer.said == name for answer in own])
+        sizes = np.bincount(trajectories)
         drawn = random.integers(len(sizes), size=(_RESAMPLES, len(sizes)))
         recalls.append(right[drawn].sum(1) / sizes[drawn].sum(1))
     return [round(float(end), 4) for end in np.percentile(np.mean(recalls, 0), [2.5, 97.5])]

@@ -22,15 +22,14 @@ class FishPicture(NamedTuple):
 
 
 def read_pictures(source: Path) -> Iterator[FishPicture]:
-    count = 0
     archive = Archive(source)
-    for name in filter(is_picture, archive.names):
-        if len(name.parts) < 2:
-            raise InputError(f"{source}: {name} is in no species folder")
-        image = cv2.cvtColor(decode(archive.read(name), archive.where(name)), cv2.COLOR_BGR2RGB)
-        series = re.fullmatch(r"(.*\d.*)_\d+", name.stem)
-        species = taxon_name(name.parent.name)
-        yield FishPicture(image, species, series[1] if series else f"{species}/{name.stem}")
-        count += 1
-    if not count:
+    names = [name for name in archive.names if is_picture(name)]
+    if not names:
         raise InputError(f"{source}: no pictures found; expected one folder of them for each species")
+    for name in names:
+        if not name.parent.parts:
+            raise InputError(f"{source}: {name} is in no species folder")
+        rgb = cv2.cvtColor(decode(archive.read(name), archive.where(name)), cv2.COLOR_BGR2RGB)
+        species = taxon_name(name.parent.name)
+        numbered = re.fullmatch(r"(?P<trajectory>.*\d.*)_\d+", name.stem)
+        yield FishPicture(rgb, species, numbered["trajectory"] if numbered else f"{species}/{name.stem}")

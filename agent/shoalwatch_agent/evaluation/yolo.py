@@ -12,6 +12,8 @@ from shoalwatch_sync.errors import InputError
 
 _NAME_LISTS = ("classes.txt", "_darknet.labels", "labelmap.txt")
 _PICTURE_FOLDERS = ("images", "jpegimages")
+_BOX_VALUES = 4
+_FEWEST_POLYGON_VALUES = 6
 _OVERHANG = 0.5  # Tools let a box reach past the picture's edge, but a value beyond this must be in pixels.
 
 
@@ -95,10 +97,10 @@ def _row(line: str, classes: Classes) -> Row:
         kind, *values = (float(cell.replace(",", ".")) for cell in line.split())
     except ValueError:
         raise ValueError(expected) from None
-    if len(values) < 4 or kind < 0 or not kind.is_integer():
+    if len(values) < _BOX_VALUES or kind < 0 or not kind.is_integer():
         raise ValueError(expected)
-    if len(values) < 6 or classes.with_keypoints:
-        places = values[:4]
+    if len(values) < _FEWEST_POLYGON_VALUES or classes.with_keypoints:
+        places = values[:_BOX_VALUES]
         x, y, width, height = places
         box = [x - width / 2, y - height / 2, width, height]
     else:

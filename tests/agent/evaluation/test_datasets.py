@@ -21,7 +21,9 @@ PLAIN = cv2.imencode(".jpg", np.zeros((100, 200, 3), np.uint8))[1].tobytes()
 
 
 def coco(file_name, *annotations, **image):
-    marks = [{"image_id": 7, "category_id": 1} | one for one in annotations or [{"bbox": BOX}]]
+    if not annotations:
+        annotations = [{"bbox": BOX}]
+    marks = [{"image_id": 7, "category_id": 1} | one for one in annotations]
     images = [{"id": 7, "file_name": file_name} | image]
     return json.dumps({"images": images, "annotations": marks, "categories": [{"id": 1, "name": "cod"}]})
 
@@ -85,7 +87,8 @@ def test_a_box_stays_on_its_fish_however_the_picture_is_turned(tmp_path_factory,
     file = io.BytesIO()
     Image.fromarray(stored).save(file, "PNG", exif=exif)
     upright = cv2.imdecode(np.frombuffer(file.getvalue(), np.uint8), cv2.IMREAD_GRAYSCALE)
-    shown = upright if obeys_exif or upright.shape == (40, 60) else stored[..., 0].copy()
+    is_sideways = upright.shape != stored.shape[:2]
+    shown = stored[..., 0].copy() if is_sideways and not obeys_exif else upright
     labels = coco("a.png", {"bbox": cv2.boundingRect(shown)}, width=shown.shape[1], height=shown.shape[0])
     (picture,) = read_dataset(as_folder(tmp_path_factory.mktemp("set"), {"a.png": file.getvalue(), "a.json": labels}))
     assert np.array_equal(picture.read()[..., 0], upright)
@@ -136,6 +139,7 @@ def test_results_find_their_split_and_pictures_without_any_are_left_out(tmp_path
     files |= {"test/labels/1.txt": ROW, "train/labels/1.txt": "", "valid/labels/1.txt": ROW}
     results = {f"{split}/images.pictures.csv": "frame,file\n4,1.jpg\n" for split in ("train", "valid")}
     results |= {"train/images.detections.csv": "", "valid/images.detections.csv": "4,1,20,10,40,20\n"}
-    judged, left_out = judge_dataset(as_zip(tmp_path / "set", files), as_folder(tmp_path / "out", results), False)
+    truth = as_zip(tmp_path / "set", files)
+    judged, left_out = judge_dataset(truth, as_folder(tmp_path / "out", results), partly_labelled=False)
     assert left_out == 1
     assert detection_report(judged, partly_labelled=False)["f1"] == 1

@@ -8,6 +8,7 @@ from shoalwatch_sync.support.config import _keys, read_config
 
 EXAMPLES = ROOT / "firmware_config"
 SMALLEST = '[device]\nid = "a"\n[uplink]\nurl = "mqtt://127.0.0.1"\n[[cameras]]\nsource = "clips"\n'
+LIVE = SMALLEST.replace("clips", "/dev/video0")
 
 
 @pytest.fixture
@@ -19,6 +20,12 @@ def read(tmp_path):
     return written
 
 
+def is_named_in(example, key):
+    """As a setting or a section, even if that is commented out."""
+    uncommented = example.replace("# ", "")
+    return f"\n{key} = " in uncommented or f"{key}]" in uncommented
+
+
 def test_the_examples_load():
     assert read_config(EXAMPLES / "agent.toml", AgentConfig).cameras[0].id == "cam1"
     assert read_config(EXAMPLES / "tank.toml", AgentConfig).cameras[0].tank.width_cm == 200
@@ -28,7 +35,7 @@ def test_the_examples_load():
 def test_the_reference_names_every_setting_with_its_default(read):
     text = (EXAMPLES / "agent-reference.toml").read_text()
     for *_, key in _keys(AgentConfig):
-        assert f"\n{key} = " in text.replace("# ", "") or f"{key}]" in text, key
+        assert is_named_in(text, key), key
     own = {"device": {"id"}, "uplink": {"url"}, "cameras": {0: {"source"}}}
     assert read(text).model_dump(exclude=own) == read(SMALLEST).model_dump(exclude=own)
 
@@ -41,14 +48,16 @@ def test_a_file_saved_on_windows_reads_the_same_with_paths_beside_it(read, tmp_p
 def test_letter_case_matters_only_in_names(read):
     clean = SMALLEST + 'id = "Pen"\nprofile = "tank"\ntank.fish_shade = "dark"\n[site]\ntimezone = "Asia/Taipei"'
     typed = SMALLEST.replace("device", "Device") + 'ID = "Pen"\nProfile = "TANK"\nTank.fish_shade = "Dark"\n'
-    assert read(typed + '[SITE]\ntimezone = "asia/taipei"') == read(clean)
+    typed += '[SITE]\ntimezone = "asia/taipei"'
+    assert read(typed) == read(clean)
     assert read(clean).cameras[0].id == "Pen"
 
 
 def test_the_collectors_example_names_every_setting():
-    text = (EXAMPLES / "collector.toml").read_text().replace("# ", "")
-    for section, *_, key in (keys * 2 for keys in _keys(CollectorConfig)):
-        assert section == "broker" or f"\n{key} = " in text or f"{key}]" in text, key
+    text = (EXAMPLES / "collector.toml").read_text()
+    for keys in _keys(CollectorConfig):
+        if keys[0] != "broker":
+            assert is_named_in(text, keys[-1]), keys
 
 
 @pytest.mark.parametrize(
@@ -66,12 +75,10 @@ def test_the_collectors_example_names_every_setting():
         (SMALLEST + '[[cameras]]\nsource = "more"', "an id of its own"),
         (SMALLEST + "".join(f'[[cameras]]\nid = "{n}"\nsource = "x"\n' for n in range(16)), "limit of 16 cameras"),
         (SMALLEST + "id = cam1", "not valid TOML.*line 7|end of document"),
-        *(
-            (SMALLEST.replace("clips", "/dev/video0") + f'profile = "tank"\n{hours}', "needs site.timezone")
-            for hours in ('lit_hours = ["06:00", "18:00"]', 'tank.cleaning = [["06:00", "07:00"]]')
-        ),
+        (LIVE + 'profile = "tank"\nlit_hours = ["06:00", "18:00"]', "needs site.timezone"),
+        (LIVE + 'profile = "tank"\ntank.cleaning = [["06:00", "07:00"]]', "needs site.timezone"),
         (SMALLEST + "daylight_only = true", "are for live cameras"),
-        (SMALLEST.replace("clips", "/dev/video0") + "daylight_only = true", "needs site.latitude"),
+        (LIVE + "daylight_only = true", "needs site.latitude"),
         (SMALLEST.replace("clips", "/var/lib/shoalwatch/evidence/mine"), "emptied when space runs short"),
         pytest.param(SMALLEST + "#" * 1_000_000, "limit of 1 MB", id="huge"),
     ],
