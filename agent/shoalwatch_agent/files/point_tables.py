@@ -1,5 +1,6 @@
 """Points from DeepLabCut, SLEAP and plain x,y tables."""
 
+import math
 import re
 from collections import defaultdict
 from contextlib import suppress
@@ -21,6 +22,9 @@ CONFIDENCE = 2
 
 _CONFIDENCE_NAMES = ("likelihood", "score", "confidence")
 _MISSING = ("", "na", "nan", "n/a", "#n/a", "null", "none")
+_UNNAMED_TWICE = (
+    "there are two columns for {}; if this is a DeepLabCut table, its first column should say bodyparts and coords"
+)
 _COLUMN_NAME = re.compile(r"(?:(?P<part>.*)[._])?(?P<coordinate>[^.]*?)(?:_?\(.*\))?")  # x, snout.x or snout_x_(px)
 
 
@@ -68,7 +72,7 @@ class PointTable:
         index = column(self.names, ("time", "time_s"))
         if index is None:
             return None
-        return np.array([row.number(index, "time, in seconds,") for row in self.rows])
+        return np.array([_time_s(row, index) for row in self.rows])
 
     def _frames_from_zero(self) -> Floats:
         index = column(self.names, ("frame", "frame_idx", "coords"))
@@ -83,6 +87,13 @@ class PointTable:
             if self.rows[0].thousands != ".":
                 return np.array([row.cells[index] or "nan" for row in self.rows], float)
         return np.array([_number_or_nan(row, index, name) for row in self.rows])
+
+
+def _time_s(row: Row, index: int) -> float:
+    time_s = row.number(index, "time, in seconds,")
+    if not math.isfinite(time_s):
+        raise row.error(f"time, in seconds, should be a number, not {row.text(index)!r}")
+    return time_s
 
 
 def _number_or_nan(row: Row, index: int, name: str) -> float:
@@ -110,8 +121,8 @@ def _parts(headings: list[_Heading], header: Row) -> list[Part]:
     for index, (individual, part, coordinate) in enumerate(headings):
         own = columns[individual, part]
         if coordinate in ("x", "y") and coordinate in own:
-            what = f"{part} {coordinate}" if part else coordinate
-            raise header.error(f"there are two columns for {what}")
+            problem = f"there are two columns for {part} {coordinate}" if part else _UNNAMED_TWICE.format(coordinate)
+            raise header.error(problem)
         own["confidence" if coordinate in _CONFIDENCE_NAMES else coordinate] = index
     return [
         Part(individual, part, own["x"], own["y"], own.get("confidence"))
