@@ -35,7 +35,7 @@ class Span(NamedTuple):
     start_s: float
     end_s: float
     label: str
-    """Empty if its table has no such column."""
+    """Empty if its table leaves the behaviour unsaid, as one that has only one may."""
 
 
 @dataclass(frozen=True)
@@ -147,6 +147,7 @@ def _spans(path: Path, known: set[int]) -> Iterator[Span]:
     )
     header, (track, start, end), rows = headed(path, *wanted)
     label = column(header.names(), ("behaviour", "behavior", "label"))
+    behaviours = {row.text(label).casefold() for row in rows} - {""}
     for row in rows:
         span = Span(
             track=row.whole_number(track, "track"),
@@ -158,6 +159,8 @@ def _spans(path: Path, known: set[int]) -> Iterator[Span]:
             raise row.error(f"`analyse` found no track {span.track} in this video")
         if not 0 <= span.start_s <= span.end_s:
             raise row.error("start and end should be seconds into the video, or minutes:seconds, and in that order")
+        if not span.label and len(behaviours) > 1:
+            raise row.error("this row needs its behaviour, since the table has several")
         yield span
 
 
