@@ -1,5 +1,6 @@
 """Detection data sets in the YOLO and COCO layouts, as folders or zips."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -33,7 +34,7 @@ class LabelledPicture:
     boxes: Boxes
     """In pixels of the upright picture."""
     labels: list[str]
-    """Each box's class, as it was written."""
+    """Each box's class, as it was written, but with plain spaces."""
     ignored: Boxes
     """Crowds, whose fish have no boxes of their own."""
     archive: Archive
@@ -103,12 +104,30 @@ def _yolo_marks(archive: Archive) -> dict[PurePosixPath, list[_Mark]]:
 
 
 def _coco_texts(archive: Archive) -> Iterator[tuple[PurePosixPath, str]]:
-    """Tools also write other JSON files, such as Label Studio's notes."""
     for name in archive.names:
         if name.suffix.lower() == ".json":
             text = archive.text(name)
-            if '"images"' in text and '"annotations"' in text:
+            if _is_meant_as_coco(text):
                 yield name, text
+
+
+def _is_meant_as_coco(text: str) -> bool:
+    """Tools also write other JSON files, such as Label Studio's notes.
+
+    One that is empty, or was cut short before its second key, counts too, or its split would be left out in silence.
+    """
+    keys = [key for key in ('"images"', '"annotations"') if key in text]
+    if len(keys) == 2 or not text.strip():
+        return True
+    return bool(keys) and not _is_json(text)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _coco_marks(archive: Archive, files: list[tuple[PurePosixPath, str]]) -> dict[PurePosixPath, list[_Mark]]:
@@ -155,7 +174,7 @@ def _labelled(archive: Archive, name: PurePosixPath, frame: int, marks: list[_Ma
         frame=frame,
         size=header.size,
         boxes=boxes[single],
-        labels=[marks[row].label for row in np.flatnonzero(single)],
+        labels=[" ".join(marks[row].label.split()) for row in np.flatnonzero(single)],
         ignored=boxes[has_area & crowd],
         archive=archive,
     )

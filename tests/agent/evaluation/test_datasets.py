@@ -72,6 +72,17 @@ def test_each_tools_layout_gives_the_same_box(layout, pack, tmp_path):
     assert picture.read().shape == (100, 200, 3)
 
 
+def test_a_no_break_space_in_a_class_is_a_plain_one(tmp_path):
+    files = {"data.yaml": "names: ['sea\N{NO-BREAK SPACE}bass']", "a.jpg": PLAIN, "a.txt": ROW}
+    (picture,) = read_dataset(as_folder(tmp_path, files))
+    assert picture.labels == ["sea bass"]
+
+
+def test_other_json_that_mentions_images_is_passed_over(tmp_path):
+    files = {"a.json": coco("a.jpg"), "a.jpg": PLAIN, "notes.json": '{"images": 1}'}
+    assert len(read_dataset(as_folder(tmp_path, files))) == 1
+
+
 def test_a_missing_label_file_means_no_fish_only_in_a_labelled_folder(tmp_path):
     pictures = dict.fromkeys(("images/a.jpg", "images/b.jpg", "images/c.jpg", "test/images/d.jpg"), PLAIN)
     found = read_dataset(as_folder(tmp_path, pictures | {"labels/a.txt": "", "labels/c.txt": ROW}))
@@ -106,6 +117,8 @@ def test_a_box_stays_on_its_fish_however_the_picture_is_turned(tmp_path_factory,
         ({"a.json": coco("gone.jpg")}, "the picture gone.jpg is missing"),
         ({"a.json": coco("a.jpg", {"bbox": [1, 2]}), "a.jpg": PLAIN}, "annotation 1"),
         ({"a.json": coco("a.jpg"), "p/a.jpg": PLAIN, "q/a.jpg": PLAIN}, "could be p/a.jpg or q/a.jpg"),
+        ({"a.json": coco("a.jpg"), "a.jpg": PLAIN, "val.json": ""}, "val.json: not COCO labels: Invalid JSON"),
+        ({"a.json": coco("a.jpg"), "a.jpg": PLAIN, "val.json": coco("a.jpg")[:30]}, "val.json: not COCO labels"),
         ({"a.jpg": PLAIN}, "no labelled pictures"),
     ],
 )
