@@ -1,12 +1,16 @@
+"""`shoalwatch agent`: running, checking and asking after the service on a camera's computer."""
+
 import logging
-import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option, Typer
 
 from shoalwatch import options
 from shoalwatch.console import ago, stop_signal
+
+if TYPE_CHECKING:
+    from shoalwatch_agent.service.health.status import Status
 
 app = Typer(name="agent", help="The service on a camera's computer.")
 
@@ -20,13 +24,12 @@ def run(
     once: Annotated[bool, Option("--exit", help="Stop once all is analysed and acknowledged.")] = False,
 ) -> None:
     """Analyse each camera, keep the records in the outbox, and send them to the collector."""
-    # Where pandas is installed, sqlite-utils would load all of it for nothing.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
     from shoalwatch_agent.service.running import serve
 
     stop = stop_signal()
     failures = serve(config, stop, once)
-    raise Exit(once and (failures > 0 or stop.is_set()))
+    if once and (failures > 0 or stop.is_set()):
+        raise Exit(1)
 
 
 @app.command()
@@ -38,13 +41,18 @@ def check(
     from shoalwatch_agent.service.health.check import check_device
     from shoalwatch_agent.service.updates.store import UpdateStore
 
-    logging.getLogger("shoalwatch_sync.wire.link").disabled = True
+    logging.getLogger("shoalwatch_sync.wire.link").disabled = True  # What goes wrong with the link is a finding.
     failed = False
-    for subject, found, fix in check_device(config, UpdateStore(config).config(), out):
-        lines = f"{subject}: {found}" + (f"\nFix: {fix}" if fix else "")
-        print("FAIL" if fix else "ok  ", lines.replace("\n", "\n     "), flush=True)
-        failed |= bool(fix)
-    raise Exit(failed)
+    for finding in check_device(config, UpdateStore(config).config(), out):
+        verdict = "ok  "
+        text = f"{finding.subject}: {finding.found}"
+        if finding.fix:
+            failed = True
+            verdict = "FAIL"
+            text += f"\nFix: {finding.fix}"
+        print(verdict, text.replace("\n", "\n     "), flush=True)
+    if failed:
+        raise Exit(1)
 
 
 @app.command()
@@ -74,10 +82,14 @@ def status(config: Config = _INSTALLED, as_json: options.Json = False) -> None:
         raise Exit(1)
     if as_json:
         print(now.model_dump_json(indent=1))
-        return
+    else:
+        _print_status(device.id, now)
+
+
+def _print_status(device: str, now: "Status") -> None:
     beat = now.heartbeat
     answered = "never" if now.answered_s_ago is None else f"{ago(now.answered_s_ago)} ago"
-    print(f"{device.id}: running for {ago(beat.running_s)}, version {beat.software}, {beat.memory_mb} MB of memory")
+    print(f"{device}: running for {ago(beat.running_s)}, version {beat.software}, {beat.memory_mb} MB of memory")
     for camera in beat.cameras:
         view = f", view {camera.view}" if camera.view else ""
         print(f"Camera {camera.id}: {now.doing[camera.id]}; {camera.fps:g} fps, {camera.dropped} frames dropped{view}")
@@ -85,5 +97,7 @@ def status(config: Config = _INSTALLED, as_json: options.Json = False) -> None:
     print(f"Disk: {beat.disk_free_mb / 1000:.1f} GB free. Clock: {beat.clock}")
     for slot, version in beat.in_use.items():
         print(f"From the centre: {slot} version {version}")
-    for line in [f"Update: {now.update}"] * bool(now.update) + [f"Alert: {alert}" for alert in now.alerts]:
-        print(line)
+    if now.update:
+        print(f"Update: {now.update}")
+    for alert in now.alerts:
+        print(f"Alert: {alert}")
