@@ -4,6 +4,7 @@ import re
 import tomllib
 
 import pytest
+import tomli_w
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -25,37 +26,37 @@ MISTYPED = [
     "127.0.0.1:554/user=admin_password=hunter2_channel=1",
     "-----BEGIN PRIVATE KEY----- hunter2",
 ]
+HEADER = re.compile(r"(# )?\[+[\w.]+\]+\s*(#|$)")
+TEXT_SETTING = re.compile(r'(?:# )?(?P<name>\w+) = (?P<list>\[?)"')
 
 
-def with_all_examples(name):
-    """Each line of an example configuration that gives a text, with the file in which that line is in force."""
-    lines = (ROOT / "firmware_config" / name).read_text().splitlines()
-    section = "#"
+def with_text_in_each_setting(example, text):
+    """For each setting in an example configuration that takes text, its name and the file with this text there.
+
+    Most of these settings are in comments, so the example is read as lines and not as TOML.
+    """
+    lines = (ROOT / "firmware_config" / example).read_text().splitlines()
+    header = ""
     for index, line in enumerate(lines):
-        section = line if re.match(r"(# )?\[+[\w.]+\]+\s*(#|$)", line) else section
-        if setting := re.match(r'(?:# )?(\w+) = (\[?)"', line):
-            own = [section.removeprefix("# ")] if section.startswith("# [") else []
-            yield (
-                setting[1],
-                lambda text, own=own, index=index, setting=setting: "\n".join(
-                    [
-                        *lines[:index],
-                        *own,
-                        f"{setting[1]} = {setting[2]}'{text}'{']' * len(setting[2])}",
-                        *lines[index + 1 :],
-                    ]
-                ),
-            )
+        if HEADER.match(line):
+            header = line
+        setting = TEXT_SETTING.match(line)
+        if setting:
+            value = [text] if setting["list"] else text
+            in_force = [tomli_w.dumps({setting["name"]: value})]
+            if header.startswith("# ["):
+                in_force.insert(0, header.removeprefix("# "))
+            yield setting["name"], "\n".join([*lines[:index], *in_force, *lines[index + 1 :]])
 
 
 @pytest.mark.parametrize("text", MISTYPED)
 @pytest.mark.parametrize(("name", "kind"), [("agent-reference.toml", AgentConfig), ("collector.toml", CollectorConfig)])
 def test_in_any_setting_it_is_refused_unrepeated_or_kept_as_a_secret(tmp_path, name, kind, text):
-    settings = list(with_all_examples(name))
+    settings = list(with_text_in_each_setting(name, text))
     assert len(settings) > 8
     for setting, configuration in settings:
-        (tmp_path / name).write_text(configuration(text))
-        tomllib.loads(configuration(text))
+        (tmp_path / name).write_text(configuration)
+        tomllib.loads(configuration)
         try:
             said = repr(read_config(tmp_path / name, kind))
         except InputError as error:
@@ -95,5 +96,5 @@ def test_a_mistyped_option_does_not_repeat_it(tmp_path, arguments):
 
 
 def test_paths_that_only_look_like_secrets_are_taken(site):
-    for path in ("/srv/@eaDir/me@home", "C:\\\\fish\\\\me@home", "footage/2024-06-01 09:30"):
+    for path in ("/srv/@eaDir/me@home", r"C:\fish\me@home", "footage/2024-06-01 09:30"):
         assert read_config(site.configure(path), AgentConfig).cameras[0].source.name

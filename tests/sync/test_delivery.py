@@ -2,16 +2,19 @@
 
 import json
 import random
+import signal
 import threading
 import zlib
 from contextlib import closing, contextmanager
+from queue import Queue
 
 import pytest
 
-from harness.rig import Collecting, Device, Wire, rows
+from harness.relay import Relay
+from harness.rig import Collecting, Device, rows
 from harness.support import alert, clip, place_of, query, shoalwatch, wait_for
 from shoalwatch_sync.master.database import open_master
-from shoalwatch_sync.wire.link import BrokerSettings
+from shoalwatch_sync.wire.link import BrokerSettings, Link
 from shoalwatch_sync.wire.protocol import down_topic, up_topic
 
 
@@ -19,6 +22,10 @@ from shoalwatch_sync.wire.protocol import down_topic, up_topic
 def collecting(broker, master):
     with closing(Collecting(broker, master)) as collector:
         yield collector.merged
+
+
+def link_threads():
+    return [thread for thread in threading.enumerate() if thread.name == "link"]
 
 
 def test_5000_records_arrive_once_through_a_broker_that_drops(mosquitto, outbox, master):
@@ -68,17 +75,17 @@ def test_a_link_that_keeps_dropping_loses_and_doubles_nothing(mosquitto, outbox,
     mosquitto.start()
     with (
         collecting(BrokerSettings(url=mosquitto.url), master) as merged,
-        closing(Wire(mosquitto.port)) as wire,
-        closing(Device(BrokerSettings(url=wire.url), outbox, batch_records=5)) as device,
+        closing(Relay(mosquitto.port)) as relay,
+        closing(Device(BrokerSettings(url=relay.url), outbox, batch_records=5)) as device,
     ):
         threads = []
         for cut in range(8):
             outbox.put(clip(f"c{cut}-{k}", k) for k in range(60))
             before = len(merged)
             device.run_until(lambda before=before: len(merged) > before and device.link.ready)
-            threads.append(sum("paho" in thread.name for thread in threading.enumerate()))
-            wire.cut()
-            wait_for(lambda cut=cut: wire.connections > cut + 1)
+            threads.append(len(link_threads()))
+            relay.cut()
+            wait_for(lambda cut=cut: relay.connections > cut + 1)
         device.sync()
     assert len(merged) == len(set(merged)) == 480
     assert max(threads) <= threads[0]
@@ -90,18 +97,19 @@ def test_a_slow_link_with_long_delays_carries_little_twice(mosquitto, outbox, sq
     outbox.put(clip(f"c{k}", 10 * k, file=chance.randbytes(490).hex()) for k in range(150))
     with (
         collecting(BrokerSettings(url=mosquitto.url), sqlite) as merged,
-        closing(Wire(mosquitto.port, 10_000, 1.0)) as wire,
-        closing(Device(BrokerSettings(url=wire.url), outbox)) as device,
+        closing(Relay(mosquitto.port, bytes_s=10_000, delay_s=1.0)) as relay,
+        closing(Device(BrokerSettings(url=relay.url), outbox)) as device,
     ):
         device.sync()
     assert len(merged) == len(set(merged)) == 150
-    assert wire.connections == 1
-    assert wire.bytes < 1.5 * 150 * 620
+    assert relay.connections == 1
+    assert relay.bytes < 1.5 * 150 * 620
 
 
 def test_a_restored_master_is_sent_only_what_it_missed(mosquitto, outbox, master, tmp_path):
     mosquitto.start()
-    broker, db = BrokerSettings(url=mosquitto.url), place_of(master)
+    broker = BrokerSettings(url=mosquitto.url)
+    db = place_of(master)
     with collecting(broker, master), closing(Device(broker, outbox)) as device:
         outbox.put([clip("before")])
         device.sync()
@@ -121,8 +129,8 @@ def test_a_restored_master_is_sent_only_what_it_missed(mosquitto, outbox, master
 def test_bad_messages_are_set_aside_and_the_rest_flow_on(mosquitto, outbox, master):
     mosquitto.start()
     broker = BrokerSettings(url=mosquitto.url)
-    newer = clip("newer").model_dump_json().replace('"schema":1', '"schema":99')
-    odd_beat = {"epoch": "e", "batch": "b", "heartbeats": [{"interval_s": "soon"}], "records": [[1, json.loads(newer)]]}
+    newer = clip("newer").model_dump(mode="json") | {"schema": 99}
+    odd_beat = {"epoch": "e", "batch": "b", "heartbeats": [{"interval_s": "soon"}], "records": [[1, newer]]}
     bad = [b"\xff", random.Random(0).randbytes(2_000_000), zlib.compress(b" " * 10**8), zlib.compress(b"{}")]
     outbox.put([clip()])
     with collecting(broker, master) as merged, closing(Device(broker, outbox)) as device:
@@ -135,17 +143,36 @@ def test_bad_messages_are_set_aside_and_the_rest_flow_on(mosquitto, outbox, mast
     assert query(master, "SELECT count(*), (SELECT count(*) FROM kept) FROM set_aside") == [(5, 1)]
 
 
+def fail(_event):
+    raise ZeroDivisionError
+
+
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
-def test_a_dead_network_thread_is_noticed_and_started_again(mosquitto, outbox, master):
+def test_a_dead_network_thread_is_noticed_and_started_again(mosquitto, outbox, master, monkeypatch):
     mosquitto.start()
     broker = BrokerSettings(url=mosquitto.url)
     with collecting(broker, master) as merged, closing(Device(broker, outbox)) as device:
         device.sync()
-        device.events.put = lambda _: 1 / 0
-        device.link.publish(down_topic("reef", "ack"), b"")
-        wait_for(lambda: not device.link._client._thread)
-        del device.events.put
-        assert device.link.revive()
+        assert not device.link.revive()
+        running = len(link_threads())
+        with monkeypatch.context() as patch:
+            patch.setattr(device.events, "put", fail)
+            device.link.publish(down_topic("reef", "ack"), b"")
+            wait_for(lambda: len(link_threads()) < running)
+        wait_for(device.link.revive)
         outbox.put([clip()])
         device.sync()
     assert merged == ["c"]
+
+
+def test_a_link_to_a_frozen_broker_closes_at_once_and_leaves_no_thread(mosquitto):
+    mosquitto.start()
+    before = set(link_threads())
+    link = Link(BrokerSettings(url=mosquitto.url), "reef", down_topic("reef"), Queue())
+    wait_for(lambda: link.ready)
+    mosquitto.process.send_signal(signal.SIGSTOP)
+    for _ in range(1000):
+        link.publish(up_topic("reef"), bytes(30_000))
+    assert not link.has_room
+    link.close()
+    assert set(link_threads()) <= before

@@ -1,17 +1,18 @@
+"""The outbox by itself: its order, its revisions, what it keeps, and its memory."""
+
 import json
-import random
+import math
 import sqlite3
-import zlib
 from contextlib import closing
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
 from harness.support import NOON, alert, analysis, clip
+from shoalwatch_sync.edge.memory import Key
 from shoalwatch_sync.edge.outbox import Outbox
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.wire.protocol import Ack, Batch, MessageError, pack_batch, to_ranges, unpack_batch
+from shoalwatch_sync.wire.protocol import Ack
 
 
 def waiting(outbox, *keys):
@@ -82,34 +83,11 @@ def test_a_newer_edge_database_is_refused(tmp_path):
         Outbox(tmp_path)
 
 
-@given(st.sets(st.integers(1, 40)))
-def test_ranges_name_exactly_their_numbers(numbers):
-    assert [n for first, last in to_ranges(numbers) for n in range(first, last + 1)] == sorted(numbers)
-
-
-@given(st.lists(st.tuples(st.integers(0, 14000), st.booleans()), max_size=80))
-def test_a_batch_fits_both_limits_and_comes_back_whole(shapes):
-    texts = [random.Random(size).randbytes(size).hex() if dense else "a" * 2 * size for size, dense in shapes]
-    payload, count = pack_batch(
-        Batch(epoch="e", batch="b"), [(number, json.dumps(text)) for number, text in enumerate(texts, 1)]
-    )
-    assert len(payload) <= 32_000
-    assert count >= min(len(texts), 1)
-    assert unpack_batch(payload).records == list(enumerate(texts[:count], 1))
-
-
-@pytest.mark.parametrize(
-    "payload",
-    [
-        b"",
-        b"plain",
-        zlib.compress(b"[]"),
-        zlib.compress(b"[" * 9999),
-        zlib.compress(b" " * 10**7),
-        pack_batch(Batch(epoch="e", batch="b"), [])[0][:-2],
-    ],
-    ids=["empty", "not zlib", "no batch", "deep", "bomb", "cut"],
-)
-def test_a_bad_message_is_refused(payload):
-    with pytest.raises(MessageError):
-        unpack_batch(payload)
+def test_what_is_remembered_comes_back_as_its_type_until_it_is_forgotten(outbox):
+    family = Key("sizes", TypeAdapter(tuple[float, float]))
+    first = family.member("cam1")
+    outbox.put([], first.note((1, math.inf)) | family.member("cam10").note((2, 3)))
+    assert outbox.recall(first) == (1, math.inf)
+    assert outbox.recall_members(family) == {"cam1": (1, math.inf), "cam10": (2, 3)}
+    outbox.put([], first.forgotten())
+    assert outbox.recall(first) is None

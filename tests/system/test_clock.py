@@ -3,19 +3,15 @@
 import json
 import time
 from datetime import UTC, datetime, timedelta
-from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
 
-import av
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from harness.rig import MjpegCamera, rows
+from harness.cameras import MjpegCamera
+from harness.rig import rows
 from harness.support import alert, clip, wait_for
 from shoalwatch_agent.service import clock
-from shoalwatch_agent.video.timeline import Timeline
 from shoalwatch_sync.edge.clock_reading import Reading
 from shoalwatch_sync.edge.uplink import Answer
 from shoalwatch_sync.wire.protocol import Ack
@@ -30,8 +26,8 @@ def system(monkeypatch):
     class System:
         error_s = 0
 
-    true = clock._system_offset_s
-    monkeypatch.setattr(clock, "_system_offset_s", lambda: true() + System.error_s)
+    true_offset_s = clock._system_offset_s
+    monkeypatch.setattr(clock, "_system_offset_s", lambda: true_offset_s() + System.error_s)
     monkeypatch.setattr("shoalwatch_agent.service.ntp.SET_BY_TIMESYNCD", Path("/no/ntp"))
     monkeypatch.setattr("shoalwatch_agent.service.ntp.ASK_THE_KERNEL", ["echo", "no"])
     return System
@@ -42,11 +38,13 @@ def test_clips_from_a_wrong_and_jumping_clock_are_flagged_and_then_corrected(sit
         bodies = rows(site.edge / "edge.db", "SELECT body FROM outbox WHERE identity GLOB 'clip/*' ORDER BY identity")
         return [json.loads(body) for (body,) in bodies]
 
-    system.error_s, began = -14 * DAY_S, datetime.now(UTC)
+    system.error_s = -14 * DAY_S
+    began = datetime.now(UTC)
     site.configure(site.keep(MjpegCamera()).url)
     site.agent()
     (first,) = wait_for(queued)
-    assert (first["time_in_doubt"], (began - datetime.fromisoformat(first["start"])).days in (13, 14)) == (True, True)
+    assert first["time_in_doubt"]
+    assert (began - datetime.fromisoformat(first["start"])).days in (13, 14)
     system.error_s = -13 * DAY_S
     time.sleep(3)
     system.error_s = -20 * DAY_S
@@ -69,23 +67,38 @@ def test_clips_from_a_wrong_and_jumping_clock_are_flagged_and_then_corrected(sit
 def test_after_a_reboot_an_unchecked_clock_does_not_go_back(system):
     before = clock.Clock(None).saved()
     system.error_s = -14 * DAY_S
-    after = clock.Clock(before | {"reading": ["another", 0, "confirmed"]})
+    after = clock.Clock(before.model_copy(update={"reading": Reading("another", 0, "confirmed")}))
     assert after.reading.state == "unconfirmed"
-    assert after.reading.offset_s + time.monotonic() >= before["now_s"] - 0.001
+    assert after.reading.offset_s + time.monotonic() >= before.now_s - 0.001
+
+
+def test_the_clock_is_stored_as_the_first_release_stored_it(outbox):
+    stored = {"reading": ["boot", 5.0, "confirmed"], "system_s": 6.0, "now_s": 7.0}
+    outbox.put([], {"clock": stored})
+    saved = outbox.recall(clock.SAVED_CLOCK)
+    assert saved.reading == Reading("boot", 5.0, "confirmed")
+    assert clock.SAVED_CLOCK.note(saved) == {"clock": stored}
 
 
 def test_chrony_confirms_the_clock_as_systemds_own_client_does(system, monkeypatch):
     assert clock.Clock(None).reading.state == "unconfirmed"
     monkeypatch.setattr("shoalwatch_agent.service.ntp.ASK_THE_KERNEL", ["echo", "yes"])
     own = clock.Clock(None)
-    wait_for(lambda: own.check() or own.reading.state != "unconfirmed")
+
+    def is_confirmed():
+        own.check()
+        return own.reading.state != "unconfirmed"
+
+    wait_for(is_confirmed)
     assert own.reading.state == "synchronised"
 
 
 def test_a_slow_answer_does_not_move_a_good_clock(system):
-    device, now_s = clock.Clock(None), time.monotonic()
-    device.hear(Answer(now_s - 40, now_s, time.time() - 39))
-    assert (device.reading.state, device.error_s) == ("confirmed", 0)
+    device = clock.Clock(None)
+    now_s = time.monotonic()
+    device.hear(Answer(sent_s=now_s - 40, heard_s=now_s, now_s=time.time() - 39))
+    assert device.reading.state == "confirmed"
+    assert device.error_s == 0
 
 
 def test_a_record_from_an_earlier_boot_stays_in_doubt():
@@ -94,9 +107,13 @@ def test_a_record_from_an_earlier_boot_stays_in_doubt():
 
 
 def test_only_the_times_read_from_the_doubtful_clock_are_corrected():
-    sure, wrong = Reading("b", 1e9, "confirmed"), Reading("b", 1e9 + 3600, "unconfirmed")
-    ended = sure.retimed(wrong.ended(alert(raised=sure.at(5000), **sure.stamped("raised")), wrong.at(5060)))
-    assert (ended.raised, ended.cleared, ended.time_in_doubt) == (sure.at(5000), sure.at(5060), False)
+    sure = Reading("b", 1e9, "confirmed")
+    wrong = Reading("b", 1e9 + 3600, "unconfirmed")
+    raised = alert(raised=sure.at(5000), **sure.stamped("raised"))
+    ended = sure.retimed(wrong.ended(raised, wrong.at(5060)))
+    assert ended.raised == sure.at(5000)
+    assert ended.cleared == sure.at(5060)
+    assert not ended.time_in_doubt
 
 
 def test_no_jump_of_the_clock_purges_early(outbox, monkeypatch):
@@ -105,26 +122,3 @@ def test_no_jump_of_the_clock_purges_early(outbox, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: 1e10)
     outbox.purge(DAY_S)
     assert outbox.db["outbox"].count == 1
-
-
-@given(
-    st.lists(st.tuples(st.none() | st.integers(-(2**32), 2**32) | st.integers(0, 90000), st.floats(0, 3)), max_size=30)
-)
-def test_whatever_the_stamps_time_rises_and_stays_near_arrival(packets):
-    timeline, arrived_s, times_s = Timeline(0.04), 0, []
-    for ticks, wait_s in packets:
-        packet = av.Packet(1)
-        packet.time_base, packet.dts, packet.pts = Fraction(1, 90000), ticks, ticks
-        arrived_s += wait_s * bool(times_s)
-        times_s.append(timeline.stamp(packet, arrived_s).decoded_s)
-        assert -6 < arrived_s - times_s[-1] < 24
-    assert all(earlier < later for earlier, later in pairwise(times_s))
-
-
-def test_a_cameras_drift_does_not_add_up():
-    timeline, packet = Timeline(1), av.Packet(1)
-    packet.time_base = Fraction(1, 1000)
-    for second in range(DAY_S):
-        packet.dts = packet.pts = round(second * 1000.2)  # 17 s a day fast.
-        time_s = timeline.stamp(packet, second).decoded_s
-    assert time_s == pytest.approx(second, abs=0.2)

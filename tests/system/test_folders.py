@@ -2,16 +2,18 @@
 
 import os
 import shutil
-import subprocess
 from contextlib import closing
 from threading import Event
 
+import av
 import numpy as np
 import pytest
 
-from harness.rig import Running, rows
-from harness.support import exported_text, film, program, table, wait_for
+from harness.cameras import camera_film, ffmpeg, first_half
+from harness.rig import rows
+from harness.support import exported_text, film, shoalwatch, table, wait_for
 from shoalwatch_agent.service.cameras import file_memory, folders, watchlist
+from shoalwatch_agent.service.cameras.context import LEARNED
 from shoalwatch_agent.service.running import serve
 from shoalwatch_agent.summaries import identity
 from shoalwatch_agent.video.writer import VideoWriter
@@ -24,15 +26,15 @@ OBSERVED = "SELECT file, duration_s FROM clips WHERE current ORDER BY start, cam
 def footage(site, monkeypatch):
     monkeypatch.setattr(folders, "SETTLING_S", 0.5)
     monkeypatch.setattr(folders, "REPORTED_AFTER_S", 0.5)
-    (folder := site.folder / "footage").mkdir()
+    folder = site.folder / "footage"
+    folder.mkdir()
     site.centre()
-    site.configure(folder, camera="clip_s = 60")
+    site.configure(folder, camera={"clip_s": 60})
     return folder
 
 
 def stream_of(path, seconds):
-    command = [program("ffmpeg"), "-v", "error", "-i", film(path.with_suffix(".mp4"), seconds), "-g", "10", path]
-    subprocess.run(command, check=True)
+    ffmpeg("-i", film(path.with_suffix(".mp4"), seconds), "-g", 10, path)
     return path.read_bytes()
 
 
@@ -48,14 +50,41 @@ def run_once(site):
     return serve(site.config, Event(), once=True)
 
 
+def test_a_watched_folder_takes_new_files_and_counts_a_growing_one_once(site):
+    whole = camera_film(site.folder / "whole.ts").read_bytes()
+    footage = site.folder / "footage"
+    footage.mkdir()
+    site.centre()
+    site.configure(footage, camera={"clip_s": 60})
+    site.agent()
+    (footage / "202406010930.ts").write_bytes(first_half(whole))
+    assert site.first_value("SELECT duration_s FROM clips") < 9
+    (footage / "202406010930.ts").write_bytes(whole)
+    (footage / "202406010920.mp4").write_bytes(b"")
+    film(footage / "202406010940.flv.mp4", seed=1)
+    wait_for(lambda: site.rows("SELECT duration_s FROM clips ORDER BY start") == [(12,), (2,)])
+
+    (name,), _ = site.rows("SELECT id FROM clips ORDER BY start")
+    shoalwatch("fleet", "fetch", "reef", name, "video", "--db", site.db, "--out", site.folder)
+    with av.open(site.folder / f"{name}.mp4") as excerpt:
+        assert len(list(excerpt.decode(video=0))) == 120
+    for kept in (site.edge / "evidence").glob("*.zip"):
+        kept.unlink()
+    assert "no longer has it" in shoalwatch("fleet", "fetch", "reef", name, "crops", "--db", site.db, code=1).stderr
+
+
 @pytest.mark.parametrize("way", ["renamed after a pause", "sized first"])
 def test_a_file_that_is_copied_slowly_counts_once(site, footage, way):
     whole = stream_of(site.folder / "whole.ts", 6)
-    half = whole[: len(whole) // 2 // 188 * 188]
-    path = footage / ("copying.ts" if way.startswith("renamed") else "202406010930.ts")
-    path.write_bytes(half if way.startswith("renamed") else half.ljust(len(whole), b"\0"))
+    if way == "renamed after a pause":
+        path = footage / "copying.ts"
+        path.write_bytes(first_half(whole))
+    else:
+        path = footage / "202406010930.ts"
+        path.write_bytes(first_half(whole).ljust(len(whole), b"\0"))
     site.agent()
-    assert site.until(OBSERVED)[0][1] < 5
+    _, duration_s = site.until(OBSERVED)[0]
+    assert duration_s < 5
     with path.open("r+b") as file:
         file.write(whole)
     path.rename(footage / "202406010930.ts")
@@ -85,7 +114,7 @@ def test_what_cannot_be_analysed_reaches_the_centre_once_and_is_mended(site, foo
     (footage / "cut.mp4").write_bytes(whole[: len(whole) // 2])
     (footage / "0001.rec").write_bytes(bytes(2_000_000))
     (footage / "gone").symlink_to(site.folder / "unmounted")
-    with closing(Running(lambda stop: serve(site.config, stop, False))):
+    with closing(site.agent()):
         site.until("SELECT 1 FROM skipped", 3)
         assert site.until("SELECT type, camera FROM alerts") == [("footage-skipped", "cam1")]
     reported = table(exported_text(site.master, "skipped"))
@@ -97,31 +126,35 @@ def test_what_cannot_be_analysed_reaches_the_centre_once_and_is_mended(site, foo
     assert site.rows("SELECT file FROM skipped WHERE mended") == [(str(footage / "cut.mp4"),)]
 
 
+def tank_that_always_alerts_on(metric):
+    return {"profile": "tank", "tank": {"thresholds": [{"metric": metric, "below": 99, "for_s": 0}]}}
+
+
 def test_a_new_release_analyses_nothing_again_and_a_new_setting_neither_teaches_nor_alerts(site, footage, monkeypatch):
     film(footage / "202406010930.mp4", 10, fps=5)
-    limit = '[[cameras.tank.thresholds]]\nmetric = "fish"\nbelow = 99\nfor_s = 0'
-    site.configure(footage, camera=f'profile = "tank"\n{limit}')
+    site.configure(footage, camera=tank_that_always_alerts_on("fish"))
     run_once(site)
     assert len(site.rows("SELECT 1 FROM alerts")) == 1
 
-    def learned():
+    def windows_learned():
         with closing(Outbox(site.edge)) as outbox:
-            return outbox.recalled("camera cam1")["welfare"]["windows"]
+            return outbox.recall(LEARNED.member("cam1")).welfare.windows
 
     monkeypatch.setattr(identity, "version", lambda _: "9.9")
     run_once(site)
     assert len(site.rows("SELECT 1 FROM clips")) == 1
-    site.configure(footage, camera=f'profile = "tank"\nclip_s = 20\n{limit.replace("fish", "activity")}')
+    site.configure(footage, camera=tank_that_always_alerts_on("activity") | {"clip_s": 20})
     run_once(site)
     assert len(site.rows("SELECT 1 FROM clips")) == 2
     assert site.rows("SELECT cleared FROM alerts") == [(None,)]
-    assert learned() == 1
+    assert windows_learned() == 1
 
 
 def test_the_names_of_files_that_are_gone_are_forgotten(site, footage, monkeypatch):
     monkeypatch.setattr(folders, "_FORGETTING_S", 0.5)
     monkeypatch.setattr(file_memory, "_FORGOTTEN_AFTER_S", 0.5)
-    old, _ = (film(footage / f"20240601{hour}00.mp4", 1, seed=hour) for hour in (10, 11))
+    old = film(footage / "202406011000.mp4", 1, seed=10)
+    film(footage / "202406011100.mp4", 1, seed=11)
     site.agent()
     remembered = "SELECT 1 FROM meta WHERE key GLOB 'file *' AND value LIKE '%digest%'"
     wait_for(lambda: len(rows(site.edge / "edge.db", remembered)) == 2)
@@ -130,15 +163,22 @@ def test_the_names_of_files_that_are_gone_are_forgotten(site, footage, monkeypat
 
 
 def test_among_thousands_of_files_a_new_one_is_found_without_looking_at_the_rest(tmp_path, monkeypatch):
-    (folder := tmp_path / "footage").mkdir()
+    folder = tmp_path / "footage"
+    folder.mkdir()
     for number in range(3000):
         (folder / f"{number}.mp4").touch()
     monkeypatch.setattr(watchlist, "_SWEEP_REST", 10**6)
     monkeypatch.setattr(watchlist, "_LISTING_REST", 0)
     watched = watchlist.Watchlist([folder], tmp_path / "edge", tmp_path / "edge/evidence", lambda _: None)
     assert len(watched.settled(0)) == 3000
-    looked_at, stamp_of = [], watchlist.stamp_of
-    monkeypatch.setattr(watchlist, "stamp_of", lambda path: looked_at.append(path) or stamp_of(path))
+    looked_at = []
+    stamp_of = watchlist.stamp_of
+
+    def counted_stamp_of(path):
+        looked_at.append(path)
+        return stamp_of(path)
+
+    monkeypatch.setattr(watchlist, "stamp_of", counted_stamp_of)
     (folder / "new.mp4").touch()
     os.utime(folder, (0, 1))
     assert watched.settled(0) == [folder / "new.mp4"]

@@ -1,3 +1,5 @@
+"""Still pictures in a watched folder."""
+
 from contextlib import closing
 from threading import Event
 
@@ -5,7 +7,6 @@ import cv2
 import numpy as np
 
 from harness.pictures import RedFinder, photograph
-from harness.rig import Running
 from harness.support import film
 from shoalwatch_agent.service.running import serve
 from shoalwatch_agent.stills import pipeline
@@ -24,8 +25,8 @@ def test_each_picture_counts_once_as_they_come_and_go_and_none_raises_an_alert(s
     for clock in ("1100", "1130", "1200"):
         cv2.imwrite(str(folder / f"20240601-{clock}.jpg"), np.zeros((160, 240, 3), np.uint8))
     site.centre()
-    config = site.configure(folder, camera='profile = "tank"', more='[site]\ntimezone = "UTC"')
-    with closing(Running(lambda stop: serve(config, stop, False))):
+    site.configure(folder, camera={"profile": "tank"}, site={"timezone": "UTC"})
+    with closing(site.agent()):
         site.until(COUNTS, 4)
 
     oldest.unlink()
@@ -48,7 +49,7 @@ def test_thumbnails_stay_thumbnails_when_their_videos_are_deleted(site):
     photograph(folder / "20240601-1000.jpg")
     site.centre()
     config = site.configure(folder)
-    with closing(Running(lambda stop: serve(config, stop, False))):
+    with closing(site.agent()):
         site.until("SELECT id FROM clips")
     video.unlink()
     serve(config, Event(), once=True)

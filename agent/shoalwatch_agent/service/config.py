@@ -22,10 +22,10 @@ from shoalwatch_sync.wire.metrics import MetricsSettings
 from shoalwatch_sync.wire.protocol import COLLECTOR
 
 MOST_CAMERAS = 16
-_SCHEMES = "rtsp", "rtsps", "http", "https"
+_SCHEMES = ("rtsp", "rtsps", "http", "https")
 _HOST = re.compile(r"(\d+(\.\d+){3}|[\w.-]+:\d+)(/|$)|rtsps?//|https?//", re.IGNORECASE)
 _BROKEN_LOGIN = re.compile(r"[^/?#@\[]*:(?!\d*[/?#])[^/?#@]*[/?#].*@")  # Its start would be sent out as a host's name.
-_TWILIGHT_DEGREES = -6.0
+_TWILIGHT_DEGREES = -6.0  # The sun is this high at the limit of civil twilight.
 _FROM_THE_FLEET = {
     "uplink": {"ca": "ca.pem", "certificate": "device.pem", "key": "device.key"},
     "updates": {"key": "updates.key"},
@@ -71,10 +71,10 @@ class Camera(CameraSettings):
 
     def is_recording(self, site: Site, now: datetime) -> bool:
         """Asked afresh each time, so that neither a change of the clock nor a restart can miss a start."""
-        if self.recording_hours and not within(
-            self.recording_hours, now.astimezone(ZoneInfo(site.timezone or "UTC")).time()
-        ):
-            return False
+        if self.recording_hours:
+            local = now.astimezone(ZoneInfo(site.timezone or "UTC"))
+            if not within(self.recording_hours, local.time()):
+                return False
         if self.daylight_only and site.latitude is not None and site.longitude is not None:
             return astral.sun.elevation(astral.Observer(site.latitude, site.longitude), now) > _TWILIGHT_DEGREES
         return True
@@ -96,9 +96,15 @@ class DeviceConfig(Section):
     @classmethod
     def _with_the_fleets_files(cls, values: Any, info: ValidationInfo) -> Any:
         """Those that `fleet add-device` put beside the configuration need not be named in it."""
-        for section, files in _FROM_THE_FLEET.items() if info.context else ():
-            found = {key: name for key, name in files.items() if Path(info.context or "", name).is_file()}
-            if found and isinstance(given := values.get(section, {} if section == "updates" else None), dict):
+        folder = info.context
+        if not folder:
+            return values
+        # A missing [uplink] stays missing, since its files are no use without its url.
+        sections = {"updates": {}} | values
+        for section, files in _FROM_THE_FLEET.items():
+            found = {key: name for key, name in files.items() if Path(folder, name).is_file()}
+            given = sections.get(section)
+            if found and isinstance(given, dict):
                 values = values | {section: found | given}
         return values
 
@@ -113,22 +119,28 @@ class DeviceConfig(Section):
         if self.device and self.device.id == COLLECTOR:
             raise ValueError(f"device.id cannot be {COLLECTOR!r}")
         for camera in self.cameras:
-            hours = {
-                "recording_hours": camera.recording_hours,
-                "lit_hours": camera.lit_hours and not camera.always_lit,
-                "feeding": camera.tank.feeding,
-                "cleaning": camera.tank.cleaning,
-            }
-            given = [name for name, value in hours.items() if value]
-            if given and isinstance(camera.source, SecretStr) and not self.site.timezone:
-                raise ValueError(f"a live camera with {given[0]} needs site.timezone")
-            if camera.daylight_only and self.site.latitude is None:
-                raise ValueError("daylight_only needs site.latitude and site.longitude")
-            if self.device and isinstance(camera.source, Path):
-                source, evidence = camera.source.resolve(), (self.device.data_dir / FOLDER).resolve()
-                if source.is_relative_to(evidence):
-                    raise ValueError(f"{evidence} is emptied when space runs short; keep the camera's files elsewhere")
+            self._check_hours(camera)
+            self._check_folder(camera)
         return self
+
+    def _check_hours(self, camera: Camera) -> None:
+        hours = {
+            "recording_hours": camera.recording_hours,
+            "lit_hours": camera.lit_hours and not camera.always_lit,
+            "feeding": camera.tank.feeding,
+            "cleaning": camera.tank.cleaning,
+        }
+        given = [name for name, value in hours.items() if value]
+        if given and isinstance(camera.source, SecretStr) and not self.site.timezone:
+            raise ValueError(f"a live camera with {given[0]} needs site.timezone")
+        if camera.daylight_only and self.site.latitude is None:
+            raise ValueError("daylight_only needs site.latitude and site.longitude")
+
+    def _check_folder(self, camera: Camera) -> None:
+        if self.device and isinstance(camera.source, Path):
+            evidence = (self.device.data_dir / FOLDER).resolve()
+            if camera.source.resolve().is_relative_to(evidence):
+                raise ValueError(f"{evidence} is emptied when space runs short; keep the camera's files elsewhere")
 
 
 class SourcedCamera(Camera):

@@ -31,5 +31,7 @@ class UpdateSettings(Section):
 
 
 class OnlyDevice(Section):
+    """A device's configuration, with all but its [device] passed over."""
+
     model_config = ConfigDict(extra="ignore")
     device: Device

@@ -1,12 +1,11 @@
 """Alerts about the device itself: its cameras, disk, clock, certificate and updates."""
 
-import secrets
 import time
 from collections.abc import Callable, Iterable
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, Self, get_args
 
 from shoalwatch_agent.service.clock import Clock
-from shoalwatch_sync.identities import digest_of
+from shoalwatch_sync.identities import digest_of, new_alert_id
 from shoalwatch_sync.records import Alert, Deployment, Severity
 from shoalwatch_sync.support.credentials import redacted
 
@@ -17,6 +16,7 @@ Happening = Literal["records-lost", "update-failed", "thread-restarted", "footag
 
 _HAPPENING_OPEN_S = 86400.0
 _MOST_OF_A_TYPE = 50
+LONGEST_MESSAGE = 1000
 
 
 class _Key(NamedTuple):
@@ -24,6 +24,25 @@ class _Key(NamedTuple):
     camera: str | None
     subject: str
     """Tells apart the alerts of one type. It is the end of the alert's id."""
+
+    @classmethod
+    def of(cls, alert: Alert) -> Self:
+        _, _, subject = alert.id.partition(".")
+        return cls(alert.type, alert.camera, subject)
+
+
+def _key(name: str, where: Deployment | None, subject: str | None = None) -> _Key:
+    camera = where.camera if where else None
+    return _Key(name, camera, digest_of(subject)[:8] if subject else "")
+
+
+def printable(text: str) -> str:
+    return "".join(filter(str.isprintable, text))
+
+
+def fit_to_send(message: str) -> str:
+    """Without secrets or control characters, and short enough for a record."""
+    return redacted(printable(message))[:LONGEST_MESSAGE]
 
 
 class Faults:
@@ -33,11 +52,7 @@ class Faults:
         self, still_open: Iterable[Alert], home: Deployment, clock: Clock, send: Callable[[Alert], None]
     ) -> None:
         """`home` is any of the device's deployments, which gives its site."""
-        self._open = {
-            _Key(alert.type, alert.camera, alert.id.partition(".")[2]): alert
-            for alert in still_open
-            if not alert.source
-        }
+        self._open = {_Key.of(alert): alert for alert in still_open if not alert.source}
         self._home = home
         self._clock = clock
         self._send = send
@@ -45,15 +60,12 @@ class Faults:
             key: time.monotonic() + _HAPPENING_OPEN_S for key in self._open if key.type in get_args(Happening)
         }
 
-    def set(
-        self, name: str, message: str | None, severity: Severity = "warning", where: Deployment | None = None
-    ) -> None:
-        """Raise it, or clear it if there is no message."""
-        key = _Key(name, where.camera if where else None, "")
-        if message:
-            self._raise(key, message, severity, where)
-        else:
-            self._clear(key)
+    def set(self, name: str, message: str, severity: Severity = "warning", where: Deployment | None = None) -> None:
+        """Raise an alert that stays open until it is cleared."""
+        self._raise(_key(name, where), message, severity, where)
+
+    def clear(self, name: str, where: Deployment | None = None) -> None:
+        self._clear(_key(name, where))
 
     def happened(
         self,
@@ -64,12 +76,15 @@ class Faults:
         subject: str | None = None,
     ) -> None:
         """Each `subject` has an alert of its own, and so is told."""
-        key = _Key(name, where.camera if where else None, digest_of(subject)[:8] if subject else "")
+        key = _key(name, where, subject)
         others = [other for other in self._open if other.type == name and other != key]
         if len(others) >= _MOST_OF_A_TYPE:
             self._clear(others[0])
         self._ends_s[key] = time.monotonic() + _HAPPENING_OPEN_S
         self._raise(key, message, severity, where)
+
+    def thread_restarted(self, fault: str, where: Deployment | None = None) -> None:
+        self.happened("thread-restarted", f"{fault}, and was started again. The device's log says why.", where=where)
 
     def clear_all(self, name: Happening) -> None:
         for key in [key for key in self._open if key.type == name]:
@@ -80,15 +95,17 @@ class Faults:
             self._clear(key)
 
     def _raise(self, key: _Key, message: str, severity: Severity, where: Deployment | None) -> None:
-        message = redacted("".join(filter(str.isprintable, message)))[:1000]
+        message = fit_to_send(message)
         if key in self._open:
-            if (self._open[key].severity, severity) == ("warning", "critical"):
+            if self._open[key].severity == "warning" and severity == "critical":
                 self._open[key] = self._open[key].revised(severity=severity, message=message)
                 self._send(self._open[key])
             return
-        home, reading = where or self._home, self._clock.reading
+        home = where or self._home
+        reading = self._clock.reading
+        alert_id = new_alert_id(key.type)
         self._open[key] = Alert(
-            id=f"{key.type}-{secrets.token_hex(8)}" + (f".{key.subject}" if key.subject else ""),
+            id=f"{alert_id}.{key.subject}" if key.subject else alert_id,
             complete=False,
             simulated=home.simulated,
             deployment=home.id,

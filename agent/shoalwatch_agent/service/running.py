@@ -29,61 +29,65 @@ def run_agent(
     on_start: Callable[[], None] = lambda: None,
 ) -> int:
     """Until `stop` is set or, if `once`, until all is analysed and acknowledged. Gives the number of failures."""
-    suspect = False
+    outbox_has_failed = False
     while True:
         try:
             with ExitStack() as stack:
-                agent = Agent(stack, config, cameras, once, updater, suspect)
+                agent = Agent(stack, config, cameras, once=once, updater=updater, check_outbox=outbox_has_failed)
                 on_start()
                 return agent.run(stop)
         except sqlite3.DatabaseError as error:
-            if suspect and not is_damage(error):
+            if outbox_has_failed and not is_damage(error):
                 raise
             log.error("The outbox failed (%s), and will be checked", error)
-            suspect = True
+            outbox_has_failed = True
 
 
 def serve(own_file: Path, stop: Event, once: bool) -> int:
     """Run a device's configuration, with whatever the centre has changed in it."""
     with ExitStack() as stack:
-        shelf = UpdateStore(own_file)
-        stack.callback(locked(shelf.own.device.data_dir / "agent").release)
-        if shelf.state.trial and shelf.state.trial.stage != "ready":
-            shelf.conclude("rolled-back", "the agent stopped during its trial")
+        store = UpdateStore(own_file)
+        stack.callback(locked(store.own.device.data_dir / "agent").release)
+        if store.state.trial and store.state.trial.stage != "ready":
+            store.conclude("rolled-back", "the agent stopped during its trial")
         while True:
-            failures, wants_restart = _run_with_what_loads(shelf, stop, once)
+            failures, wants_restart = _run_with_what_loads(store, stop, once)
             if stop.is_set() or not wants_restart:
                 return failures
 
 
-def _before_the_trial(shelf: UpdateStore, left_out: Collection[str]) -> AgentConfig:
+def _before_the_trial(store: UpdateStore, left_out: Collection[str]) -> AgentConfig:
     """A trial may be what mends an update that no longer loads."""
     try:
-        return shelf.config(None, left_out)
+        return store.config(None, left_out)
     except (InputError, BundleError):
-        return shelf.own
+        return store.own
 
 
-def _run_with_what_loads(shelf: UpdateStore, stop: Event, once: bool) -> tuple[int, bool]:
-    """As few updates as possible are left out. If leaving out all does not help, they were not the cause."""
+def _run_with_what_loads(store: UpdateStore, stop: Event, once: bool) -> tuple[int, bool]:
+    """As few updates as possible are left out. If leaving out all does not help, they were not the cause.
+
+    Gives the number of failures, and whether an update needs a new start.
+    """
     first_error: Exception | None = None
     has_started = False
 
     def on_start() -> None:
         nonlocal has_started
         has_started = True
-        shelf.start_without(left_out, str(first_error))
+        store.start_without(left_out, str(first_error))
 
-    for left_out in shelf.sets_to_leave_out():
-        shelf.set_stage("running")  # If starting ends the process, the next start goes back.
+    for left_out in store.sets_to_leave_out():
+        store.set_stage("running")  # If starting ends the process, the next start goes back.
         try:
-            config = shelf.config(shelf.state.trial, left_out)
-            updater = Updater(shelf, config, _before_the_trial(shelf, left_out))
-            return run_agent(config, work_of(config), stop, once, updater, on_start), updater.wants_restart
+            config = store.config(store.state.trial, left_out)
+            updater = Updater(store, config, _before_the_trial(store, left_out))
+            failures = run_agent(config, work_of(config), stop, once, updater, on_start)
+            return failures, updater.wants_restart
         except (InputError, BundleError) as error:
             if has_started:
                 raise
             first_error = first_error or error
-    shelf.set_stage("ready")
+    store.set_stage("ready")
     assert first_error
     raise first_error

@@ -8,6 +8,7 @@ from shoalwatch_sync.wire.heartbeat import ClockState
 
 Dated = TypeVar("Dated", bound=Timed)
 Episode = TypeVar("Episode", Alert, Outage)
+TimeField = Literal["start", "end", "raised", "cleared"]
 
 
 class Reading(NamedTuple):
@@ -23,29 +24,37 @@ class Reading(NamedTuple):
 
     @property
     def provisional(self) -> bool:
+        """The collector has not checked this clock yet, so the times that it gives may still be corrected."""
         return self.state in ("unconfirmed", "synchronised")
 
     def at(self, uptime_s: float) -> datetime:
         return datetime.fromtimestamp(round(self.offset_s + uptime_s, 3), UTC)
 
-    def stamped(self, *fields: Literal["start", "end", "raised", "cleared"]) -> dict[str, Any]:
+    def stamped(self, *fields: TimeField) -> dict[str, Any]:
         """What a record says about its clock, if these of its fields were read from this one."""
         stamp = ClockStamp(boot=self.boot, offset_s=self.offset_s, fields=fields) if self.provisional else None
         return {"time_source": self.source, "time_in_doubt": self.state == "unconfirmed", "clock": stamp}
 
     def retimed(self, record: Dated) -> Dated:
-        """One from an earlier boot cannot be corrected, and stays in doubt."""
+        """A record from an earlier boot cannot be corrected, and stays in doubt."""
         if not record.clock or record.clock.boot != self.boot:
             return record
-        shift = timedelta(seconds=round(self.offset_s - record.clock.offset_s, 3))
-        times = {name: getattr(record, name) + shift for name in record.clock.fields}
+        correction = timedelta(seconds=round(self.offset_s - record.clock.offset_s, 3))
+        times = {name: getattr(record, name) + correction for name in record.clock.fields}
         return record.model_copy(update=times | self.stamped(*record.clock.fields))
 
-    def ended(self, episode: Episode, time: datetime) -> Episode:
+    def ended(self, episode: Episode, end: datetime) -> Episode:
+        """The next revision of an alert or an outage, in which it is over. It never ends before it began."""
         episode = self.retimed(episode)
-        began = episode.raised if isinstance(episode, Alert) else episode.start
-        field: Literal["cleared", "end"] = "cleared" if isinstance(episode, Alert) else "end"
-        changes = {field: max(time, began), "complete": True, "revision": episode.revision + 1}
+        end_field: TimeField
+        if isinstance(episode, Alert):
+            began = episode.raised
+            end_field = "cleared"
+        else:
+            began = episode.start
+            end_field = "end"
+        changes = {end_field: max(end, began), "complete": True, "revision": episode.revision + 1}
         if self.provisional and (not episode.clock or episode.clock.boot == self.boot):
-            changes |= self.stamped(*(episode.clock.fields if episode.clock else ()), field)
+            earlier_fields = episode.clock.fields if episode.clock else ()
+            changes |= self.stamped(*earlier_fields, end_field)
         return episode.model_copy(update=changes)

@@ -2,19 +2,31 @@
 
 import json
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
+
+from pydantic import JsonValue
 
 from shoalwatch_sync.edge.clock_reading import Reading
+from shoalwatch_sync.edge.memory import ACCEPTED_NORMALS, EPOCH, GENERATION, MARK, RUNNING_S, Key, Notes, Value
 from shoalwatch_sync.edge.schema import NEWEST, Priority, from_entries, migrations, stored
 from shoalwatch_sync.identities import content_hash, identity
 from shoalwatch_sync.records import Alert, Analysis, Clip, Outage, Record, Timed
 from shoalwatch_sync.support.local_database import locked, open_local
-from shoalwatch_sync.wire.protocol import Ack, as_entries, compact_json
+from shoalwatch_sync.wire.protocol import Ack, NumberedEntry, as_entries, compact_json
 
 _PRIORITIES = {"alert": Priority.ALERT, "clip": Priority.CLIP, "paths": Priority.CLIP, "thumbnail": Priority.THUMBNAIL}
+_REVISABLE = ("clip/", "alert/", "paths/", "skipped/", "report/")
+"""Such records can be revised at any time and must then outrank what the master has, so their versions are kept."""
+_LAST_CHARACTER = "\U0010ffff"
+
+
+class _Version(NamedTuple):
+    revision: int
+    complete: bool
+    content: str
 
 
 class Outbox:
@@ -27,10 +39,10 @@ class Outbox:
             stack.callback(locked(self.path).release)
             self.db, self.damaged = open_local(self.path, migrations, NEWEST, check)
             stack.callback(self.db.close)
-            self.epoch: str = self.recalled("epoch")
-            self.accepted_normals: dict[str, str] = self.recalled("accepted normals") or {}
-            self.mark: int = self.recalled("mark") or 0
-            self._started_s: float = time.monotonic() - (self.recalled("running_s") or 0)
+            self.epoch = self.recall(EPOCH)
+            self.accepted_normals = self.recall(ACCEPTED_NORMALS) or {}
+            self.mark = self.recall(MARK) or 0
+            self._started_s = time.monotonic() - (self.recall(RUNNING_S) or 0)
             self.close = stack.pop_all().close
 
     @property
@@ -38,45 +50,31 @@ class Outbox:
         """How long agents have had this database open, in all."""
         return time.monotonic() - self._started_s
 
-    def put(self, records: Iterable[Record], memory: Mapping[str, Any] | None = None) -> None:
-        """Commit records together with `memory`, which is for `recalled`.
+    def put(self, records: Iterable[Record], notes: Notes | None = None) -> None:
+        """Commit records together with changes to the device's memory.
 
         A record that is already here unchanged is passed over; a changed one is a revision, and replaces it.
         """
         with self.db.atomic():
             for record in records:
                 self._put(record)
-            for key, value in (memory or {}).items():
-                self._remember(key, value)
-
-    def _put(self, record: Record) -> None:
-        db, key, content = self.db, identity(record), content_hash(record)
-        known = db.execute("SELECT revision, complete, content FROM versions WHERE identity = ?", [key]).fetchone()
-        revision = max(record.revision, known[0] + 1 if known else 0)
-        is_news = not known or (known[2] != content and record.complete >= known[1])
-        if isinstance(record, Analysis):
-            # The analysis put into use last outranks the others, and the master prefers it where clips overlap.
-            query = "SELECT revision FROM versions WHERE identity GLOB 'analysis/*' AND identity != ? ORDER BY 1 DESC"
-            rival = db.execute(query, [key]).fetchall()[:1]
-            is_news = is_news or bool(rival and rival[0][0] > known[0])
-            revision = max(revision, rival[0][0] + 1 if rival else 0)
-        db.execute("DELETE FROM checkpoints WHERE identity = ?", [key])
-        if is_news:
-            self.replace(record.model_copy(update={"revision": revision}))
+            self._remember(notes or {})
 
     def replace(self, record: Record) -> None:
         """Queue a record as it is, in place of any other revision."""
-        db, key = self.db, identity(record)
-        is_open = isinstance(record, Alert | Outage) and not record.complete
-        stamp = record.clock if isinstance(record, Timed) else None
-        clock = _clock_key(stamp.boot, stamp.offset_s) if stamp else None
+        key = identity(record)
         priority = _PRIORITIES.get(record.kind, Priority.SMALL)
-        db.execute("DELETE FROM outbox WHERE identity = ?", [key])
+        is_open = isinstance(record, Alert | Outage) and not record.complete
+        is_lasting = is_open or record.kind in ("analysis", "deployment")
+        clock = None
+        if isinstance(record, Timed) and record.clock:
+            clock = _clock_key(record.clock.boot, record.clock.offset_s)
+        self.db.execute("DELETE FROM outbox WHERE identity = ?", [key])
         for entry in as_entries(record.model_dump_json()):
-            row = [priority, key, is_open or record.kind in ("analysis", "deployment"), clock, entry]
-            db.execute("INSERT INTO outbox (priority, identity, lasting, clock, body) VALUES (?, ?, ?, ?, ?)", row)
+            row = [priority, key, is_lasting, clock, entry]
+            self.db.execute("INSERT INTO outbox (priority, identity, lasting, clock, body) VALUES (?, ?, ?, ?, ?)", row)
         version = [key, record.revision, record.complete, content_hash(record)]
-        db.execute("INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?)", version)
+        self.db.execute("INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?)", version)
 
     def checkpoint(self, clip: Clip) -> None:
         """Keep a clip in progress. It costs the link nothing unless it is never finished."""
@@ -87,13 +85,15 @@ class Outbox:
         """Queue the clips in progress as they stand, because nothing is left to finish them."""
         query = "DELETE FROM checkpoints WHERE camera = coalesce(?, camera) RETURNING CAST(body AS BLOB)"
         with self.db.atomic():
-            self.put(clip for row in self.db.execute(query, [camera]).fetchall() if (clip := from_entries(row)))
+            clips = [from_entries(row) for row in self.db.execute(query, [camera]).fetchall()]
+            self.put(clip for clip in clips if clip)
 
     def retime(self, reading: Reading, limit: int = 50) -> bool:
         """Correct some of this boot's records by the present reading. Says whether there were any to correct."""
+        already_right = _clock_key(reading.boot, reading.offset_s) if reading.provisional else ""
+        # Each key of this boot is its name and a space, and "!" is the character after the space.
         query = "SELECT DISTINCT identity FROM outbox WHERE clock BETWEEN ? AND ? AND clock != ? LIMIT ?"
-        right = _clock_key(reading.boot, reading.offset_s) if reading.provisional else ""
-        rows = self.db.execute(query, [f"{reading.boot} ", f"{reading.boot}!", right, limit]).fetchall()
+        rows = self.db.execute(query, [f"{reading.boot} ", f"{reading.boot}!", already_right, limit]).fetchall()
         with self.db.atomic():
             self.db.conn.executemany("UPDATE outbox SET clock = NULL WHERE identity = ?", rows)
             for record in stored(self.db, (key for (key,) in rows)):
@@ -101,8 +101,8 @@ class Outbox:
                     self.replace(reading.retimed(record).model_copy(update={"revision": record.revision + 1}))
         return bool(rows)
 
-    def waiting(self, limit: int, in_flight: Collection[int] = (), alerts_only: bool = False) -> list[tuple[int, str]]:
-        """Sequence numbers and JSON of unacknowledged entries, by priority and then oldest first.
+    def waiting(self, limit: int, in_flight: Collection[int] = (), alerts_only: bool = False) -> list[NumberedEntry]:
+        """The unacknowledged entries, by priority and then oldest first.
 
         A damaged one goes as a plain string, for the collector to set aside, because it would spoil its whole batch.
         """
@@ -111,52 +111,48 @@ class Outbox:
             WHERE acknowledged_s IS NULL AND priority <= ? AND seq NOT IN (SELECT value FROM json_each(?))
             ORDER BY priority, seq LIMIT ?
         """
-        values = [Priority.ALERT if alerts_only else max(Priority), compact_json(list(in_flight)), limit]
-        return [(seq, body.decode(errors="replace")) for seq, body in self.db.execute(query, values).fetchall()]
+        last_priority = Priority.ALERT if alerts_only else max(Priority)
+        rows = self.db.execute(query, [last_priority, compact_json(list(in_flight)), limit]).fetchall()
+        return [(number, body.decode(errors="replace")) for number, body in rows]
 
     def backlog(self) -> int:
         query = "SELECT count(*) FROM outbox INDEXED BY waiting WHERE acknowledged_s IS NULL"
-        return int(self.db.execute(query).fetchall()[0][0])
+        ((count,),) = self.db.execute(query).fetchall()
+        return int(count)
 
     def acknowledge(self, ack: Ack) -> None:
         """A restored master is sent again what it has lost, and a different one all that is still kept."""
         if ack.epoch != self.epoch:
             return
-        db, now_s, mark = self.db, self.running_s, max(self.mark, ack.mark)
-        with db.atomic():
-            if (is_other := self.recalled("generation") != ack.generation) or ack.replay:
-                query = "UPDATE outbox SET acknowledged_s = NULL, set_aside = NULL"
-                db.execute(f"{query} WHERE acknowledged_s IS NOT NULL AND mark > ?", [-1 if is_other else ack.mark])
-                self._remember("generation", ack.generation)
+        now_s = self.running_s
+        mark = max(self.mark, ack.mark)
+        with self.db.atomic():
+            is_another_master = self.recall(GENERATION) != ack.generation
+            if is_another_master or ack.replay:
+                self._send_again(after_mark=-1 if is_another_master else ack.mark)
+                self._remember(GENERATION.note(ack.generation))
                 mark = ack.mark
             if ack.accepted_normals.items() - self.accepted_normals.items():
-                self._remember("accepted normals", self.accepted_normals | ack.accepted_normals)
+                self._remember(ACCEPTED_NORMALS.note(self.accepted_normals | ack.accepted_normals))
                 self.accepted_normals.update(ack.accepted_normals)
+            rows: list[tuple[object, ...]] = [(now_s, ack.mark, None, first, last) for first, last in ack.stored]
+            rows += [(now_s, ack.mark, reason, number, number) for number, reason in ack.set_aside]
             query = "UPDATE outbox SET acknowledged_s = ?, mark = ?, set_aside = ? WHERE seq BETWEEN ? AND ?"
-            answers = [(None, *run) for run in ack.stored] + [(reason, seq, seq) for seq, reason in ack.set_aside]
-            db.conn.executemany(query, [(now_s, ack.mark, *answer) for answer in answers])
-            self._remember("mark", mark)
-            self._remember("running_s", now_s)
+            self.db.conn.executemany(query, rows)
+            self._remember(MARK.note(mark) | RUNNING_S.note(now_s))
         self.mark = mark
 
     def purge(self, kept_s: float) -> None:
+        """Delete the records that were acknowledged more than this many seconds of running ago."""
         with self.db.atomic():
             query = "DELETE FROM outbox WHERE acknowledged_s < ? AND NOT lasting RETURNING identity"
             gone = self.db.execute(query, [self.running_s - kept_s]).fetchall()
-            # These can be revised at any time, and must then outrank what the master has.
-            final = [row for row in gone if not row[0].startswith(("clip/", "alert/", "paths/", "skipped/", "report/"))]
+            final = [(key,) for (key,) in gone if not key.startswith(_REVISABLE)]
             self.db.conn.executemany("DELETE FROM versions WHERE identity = ?", final)
-            self._remember("running_s", self.running_s)
+            self._remember(RUNNING_S.note(self.running_s))
 
     def open_episodes(self) -> list[Alert | Outage]:
         return [record for record in self._lasting() if isinstance(record, Alert | Outage)]
-
-    def analyses(self) -> list[Analysis]:
-        return [record for record in self._lasting() if isinstance(record, Analysis)]
-
-    def _lasting(self) -> list[Record]:
-        keys = self.db.execute("SELECT DISTINCT identity FROM outbox WHERE lasting").fetchall()
-        return stored(self.db, (key for (key,) in keys))
 
     def open_alerts(self) -> list[Alert]:
         return [episode for episode in self.open_episodes() if isinstance(episode, Alert)]
@@ -165,23 +161,77 @@ class Outbox:
         query = "SELECT DISTINCT identity FROM outbox INDEXED BY lasting WHERE lasting AND identity GLOB 'alert/*'"
         return [key.split("/")[1] for (key,) in self.db.execute(query).fetchall()]
 
-    def recalled(self, key: str) -> Any:
-        return self.recalled_under(key).get("")
+    def analyses(self) -> list[Analysis]:
+        return [record for record in self._lasting() if isinstance(record, Analysis)]
 
-    def recalled_under(self, prefix: str) -> dict[str, Any]:
-        """By the rest of each key that starts with `prefix`."""
-        query, found = "SELECT key, CAST(value AS BLOB) FROM meta WHERE key BETWEEN ? AND ?", {}
-        for key, value in self.db.execute(query, [prefix, f"{prefix}\U0010ffff"]).fetchall():
+    def recall(self, key: Key[Value]) -> Value | None:
+        value = self.recalled(key.name)
+        return None if value is None else key.adapter.validate_python(value)
+
+    def recall_members(self, family: Key[Value]) -> dict[str, Value]:
+        """All that is remembered under `family.member(suffix)`, by suffix."""
+        prefix = family.member("").name
+        return {
+            name.removeprefix(prefix): family.adapter.validate_python(value)
+            for name, value in self._stored_json(prefix, prefix + _LAST_CHARACTER).items()
+        }
+
+    def recalled(self, name: str) -> JsonValue:
+        """The JSON that is stored under a name. `recall` gives it as its type."""
+        return self._stored_json(name, name).get(name)
+
+    def _stored_json(self, first_name: str, last_name: str) -> dict[str, JsonValue]:
+        query = "SELECT key, CAST(value AS BLOB) FROM meta WHERE key BETWEEN ? AND ?"
+        found = {}
+        for name, text in self.db.execute(query, [first_name, last_name]).fetchall():
             with suppress(ValueError):  # What is damaged is forgotten.
-                found[key.removeprefix(prefix)] = json.loads(value)
+                found[name] = json.loads(text)
         return found
 
-    def _remember(self, key: str, value: Any) -> None:
-        """None forgets it."""
-        if value is None:
-            self.db.execute("DELETE FROM meta WHERE key = ?", [key])
-        else:
-            self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", [key, compact_json(value)])
+    def _remember(self, notes: Notes) -> None:
+        for name, value in notes.items():
+            if value is None:
+                self.db.execute("DELETE FROM meta WHERE key = ?", [name])
+            else:
+                self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", [name, compact_json(value)])
+
+    def _put(self, record: Record) -> None:
+        key = identity(record)
+        known = self._version_of(key)
+        revision = record.revision
+        is_news = True
+        if known:
+            revision = max(revision, known.revision + 1)
+            is_news = known.content != content_hash(record) and (record.complete or not known.complete)
+        if isinstance(record, Analysis):
+            # The analysis put into use last outranks the others, and the master prefers it where clips overlap.
+            rival_revision = self._highest_revision_of_other_analyses(key)
+            if rival_revision is not None:
+                revision = max(revision, rival_revision + 1)
+                if known and rival_revision > known.revision:
+                    is_news = True
+        self.db.execute("DELETE FROM checkpoints WHERE identity = ?", [key])
+        if is_news:
+            self.replace(record.model_copy(update={"revision": revision}))
+
+    def _version_of(self, key: str) -> _Version | None:
+        row = self.db.execute("SELECT revision, complete, content FROM versions WHERE identity = ?", [key]).fetchone()
+        return _Version(*row) if row else None
+
+    def _highest_revision_of_other_analyses(self, key: str) -> int | None:
+        query = "SELECT max(revision) FROM versions WHERE identity GLOB 'analysis/*' AND identity != ?"
+        ((revision,),) = self.db.execute(query, [key]).fetchall()
+        return None if revision is None else int(revision)
+
+    def _send_again(self, after_mark: int) -> None:
+        query = (
+            "UPDATE outbox SET acknowledged_s = NULL, set_aside = NULL WHERE acknowledged_s IS NOT NULL AND mark > ?"
+        )
+        self.db.execute(query, [after_mark])
+
+    def _lasting(self) -> list[Record]:
+        keys = self.db.execute("SELECT DISTINCT identity FROM outbox WHERE lasting").fetchall()
+        return stored(self.db, (key for (key,) in keys))
 
 
 def _clock_key(boot: str, offset_s: float) -> str:

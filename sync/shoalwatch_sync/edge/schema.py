@@ -62,6 +62,11 @@ def from_entries(entries: Iterable[bytes]) -> Record | None:
 
 
 def stored(db: Database, identities: Iterable[str]) -> list[Record]:
+    """Damaged records are left out."""
     query = "SELECT CAST(body AS BLOB) FROM outbox WHERE identity = ? ORDER BY seq"
-    records = (from_entries(body for (body,) in db.execute(query, [key]).fetchall()) for key in identities)
-    return [record for record in records if record]
+    records = []
+    for key in identities:
+        record = from_entries(body for (body,) in db.execute(query, [key]).fetchall())
+        if record:
+            records.append(record)
+    return records

@@ -3,7 +3,6 @@
 import difflib
 import re
 import tomllib
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args, get_origin
@@ -15,6 +14,10 @@ from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import NAME_PATTERN
 from shoalwatch_sync.support.credentials import holds_credentials, redacted
 from shoalwatch_sync.support.saved_text import read_text
+
+_MOST_PROBLEMS = 5
+_LONGEST_QUOTE = 40
+_MISSPELLING_SIMILARITY = 0.8
 
 
 class Section(BaseModel):
@@ -52,6 +55,7 @@ ConfigPath = Annotated[Path, AfterValidator(beside_the_file)]
 """A relative path starts at the configuration's folder, wherever the command is run."""
 
 Settings = TypeVar("Settings", bound=Section)
+_Location = tuple[int | str, ...]
 
 
 def read_config(
@@ -70,11 +74,15 @@ def read_config(
 
 def _lowered(value: Any, path: Path) -> Any:
     """With every key in lower case."""
+    if isinstance(value, list):
+        return [_lowered(entry, path) for entry in value]
     if not isinstance(value, dict):
-        return [_lowered(entry, path) for entry in value] if isinstance(value, list) else value
-    lowered = {key.lower(): _lowered(entry, path) for key, entry in value.items()}
-    if len(lowered) < len(value):
-        raise InputError(f"{path}: {redacted(Counter(map(str.lower, value)).most_common(1)[0][0])} is given twice")
+        return value
+    lowered = {}
+    for key, entry in value.items():
+        if key.lower() in lowered:
+            raise InputError(f"{path}: {redacted(key.lower())} is given twice")
+        lowered[key.lower()] = _lowered(entry, path)
     return lowered
 
 
@@ -86,32 +94,28 @@ def validated(kind: type[Settings], values: dict[str, Any], where: str, folder: 
         problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         # So does a list whose only entry is wrong, as an empty one.
         problems = [problem for problem in problems if problem["type"] != "too_short"] or problems
-        explained = "; ".join(_explain(kind, problem) for problem in problems[:5])
+        explained = "; ".join(_explain(kind, problem) for problem in problems[:_MOST_PROBLEMS])
         raise InputError(f"{where}: {explained}") from None
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.0) -> str | None:
     by_lower = {choice.lower(): choice for choice in choices}
-    return next((by_lower[match] for match in difflib.get_close_matches(word.lower(), by_lower, 1, cutoff)), None)
+    matches = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=cutoff)
+    return by_lower[matches[0]] if matches else None
 
 
 def _explain(kind: type[Section], problem: ErrorDetails) -> str:
-    location = problem["loc"]
-    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{redacted(part)}" for part in location).lstrip(".")
+    key = _as_written(problem["loc"])
     match problem["type"]:
         case "extra_forbidden":
-            section, word = [part for part in location[:-1] if isinstance(part, str)], str(location[-1])
-            keys = list(_keys(kind))
-            siblings = [path[-1] for path in keys if path[:-1] == section]
-            elsewhere = [".".join(path) for path in keys if path[-1] == word]
-            suggestion = nearest(word, siblings, 0.8) or (elsewhere[0] if elsewhere else nearest(word, siblings))
-            return f"{key} is not a setting; the nearest valid one is {suggestion}"
+            return f"{key} is not a setting; the nearest valid one is {_setting_meant(kind, problem['loc'])}"
         case "tuple_type" if isinstance(problem["input"], dict):
             return f"{key} needs a line [[{key}]], with double brackets, above its settings and its sections"
         case "missing":
             return f"{key} is missing"
         case "literal_error":
-            expected, given = problem["ctx"]["expected"], str(problem["input"])[:40]
+            expected = problem["ctx"]["expected"]
+            given = str(problem["input"])[:_LONGEST_QUOTE]
             meant = nearest(given, re.findall("'([^']*)'", expected))
             return f"{key} should be {expected}; the nearest to {given!r} is {meant!r}"
         case "string_pattern_mismatch" if problem["ctx"]["pattern"] == NAME_PATTERN:
@@ -119,7 +123,34 @@ def _explain(kind: type[Section], problem: ErrorDetails) -> str:
     return f"{key}: {problem['msg'].removeprefix('Value error, ')}".removeprefix(": ")
 
 
+def _as_written(location: _Location) -> str:
+    """Such as `cameras[1].source`. The entries of a list count from 1."""
+    key = ""
+    for part in location:
+        if isinstance(part, int):
+            key += f"[{part + 1}]"
+        else:
+            key += f".{redacted(part)}"
+    return key.lstrip(".")
+
+
+def _setting_meant(kind: type[Section], location: _Location) -> str | None:
+    """A setting beside it that is spelt much the same, or else one of its very name in another section."""
+    section = [part for part in location[:-1] if isinstance(part, str)]
+    word = str(location[-1])
+    keys = list(_keys(kind))
+    siblings = [path[-1] for path in keys if path[:-1] == section]
+    misspelt = nearest(word, siblings, _MISSPELLING_SIMILARITY)
+    if misspelt:
+        return misspelt
+    for path in keys:
+        if path[-1] == word:
+            return ".".join(path)
+    return nearest(word, siblings)
+
+
 def _keys(annotation: Any) -> Iterator[list[str]]:
+    """The path of every setting that a type holds, at any depth."""
     if isinstance(annotation, type) and issubclass(annotation, Section):
         for name, field in annotation.model_fields.items():
             yield [name]

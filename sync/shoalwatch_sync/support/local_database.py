@@ -29,30 +29,39 @@ def open_local(path: Path, migrations: Migrations, newest: str, check: bool) -> 
 
     `check` reads the whole file. Without it, damage may show only later.
     """
-    try:
-        try:
-            db = _open(path, migrations, newest, check, alone=False)
-        except sqlite3.OperationalError as error:
-            if not is_full(error):
-                raise
-            db = _open(path, migrations, newest, check, alone=True)
-    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-        if isinstance(error, sqlite3.DatabaseError) and not is_damage(error):
-            raise InputError(
-                f"{path}: {error}; check that its disk has room, and that this user may write there"
-            ) from None
-        db = None
+    db = _open_unless_damaged(path, migrations, newest, check)
     if db is not None:
         return db, None
     aside = set_aside(path)
-    return open_local(path, migrations, newest, check)[0], aside
+    db, _ = open_local(path, migrations, newest, check)
+    return db, aside
 
 
-def _open(path: Path, migrations: Migrations, newest: str, check: bool, alone: bool) -> Database | None:
-    """None if the check finds damage. `alone`, it needs no file for sharing, which a full disk would not take."""
+def _open_unless_damaged(path: Path, migrations: Migrations, newest: str, check: bool) -> Database | None:
+    try:
+        return _open_even_on_a_full_disk(path, migrations, newest, check)
+    except UnicodeDecodeError:
+        return None
+    except sqlite3.DatabaseError as error:
+        if is_damage(error):
+            return None
+        raise InputError(f"{path}: {error}; check that its disk has room, and that this user may write there") from None
+
+
+def _open_even_on_a_full_disk(path: Path, migrations: Migrations, newest: str, check: bool) -> Database | None:
+    try:
+        return _open(path, migrations, newest, check, exclusive=False)
+    except sqlite3.OperationalError as error:
+        if not is_full(error):
+            raise
+    return _open(path, migrations, newest, check, exclusive=True)
+
+
+def _open(path: Path, migrations: Migrations, newest: str, check: bool, exclusive: bool) -> Database | None:
+    """None if the check finds damage. An exclusive connection needs no file for sharing, and so no free space."""
     with ExitStack() as unless_usable:
         connection = unless_usable.enter_context(closing(sqlite3.connect(path, check_same_thread=False)))
-        if alone:
+        if exclusive:
             connection.execute("PRAGMA locking_mode = EXCLUSIVE")
         db = Database(connection)
         db.enable_wal()

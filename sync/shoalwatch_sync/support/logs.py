@@ -6,7 +6,8 @@ from collections import Counter
 
 from shoalwatch_sync.support.credentials import redacted
 
-_REPEATS, _PERIOD_S = 20, 3600.0
+_REPEATS = 20
+_PERIOD_S = 3600.0
 
 
 class Redacting(logging.Formatter):
@@ -26,9 +27,17 @@ class FewRepeats(logging.Filter):
 
     def filter(self, record: logging.LogRecord) -> bool:
         if time.monotonic() - self._since_s > _PERIOD_S:
-            self._counts, self._since_s = Counter(), time.monotonic()
-        subject = record.args[0] if isinstance(record.args, tuple) and record.args else None
-        self._counts[key := f"{record.msg}{subject if isinstance(subject, str) else ''}"] += 1
+            self._counts = Counter()
+            self._since_s = time.monotonic()
+        key = f"{record.msg}{_subject_of(record)}"
+        self._counts[key] += 1
         if self._counts[key] == _REPEATS:
             record.msg = f"{record.msg} (repeats are left out for up to an hour)"
         return self._counts[key] <= _REPEATS
+
+
+def _subject_of(record: logging.LogRecord) -> str:
+    """A message's first argument, if it is text, names the camera or file that the message is about."""
+    if isinstance(record.args, tuple) and record.args and isinstance(record.args[0], str):
+        return record.args[0]
+    return ""

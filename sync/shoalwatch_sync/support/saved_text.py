@@ -16,11 +16,13 @@ def as_text(content: bytes, name: object) -> str:
 
 
 def read_text(path: Path, largest_mb: int = 200) -> str:
+    largest_bytes = largest_mb * 1000**2
     try:
         with path.open("rb") as file:
-            content = file.read(min(path.stat().st_size or largest_mb * 1000**2, largest_mb * 1000**2) + 1)
+            expected_bytes = path.stat().st_size or largest_bytes  # A pipe has no size.
+            content = file.read(min(expected_bytes, largest_bytes) + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    if len(content) > largest_mb * 1000**2:
+    if len(content) > largest_bytes:
         raise InputError(f"{path}: past the limit of {largest_mb} MB for this kind of file")
     return as_text(content, path)

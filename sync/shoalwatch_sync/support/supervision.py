@@ -1,6 +1,7 @@
 """Noticing threads that die or hang, and telling systemd that the whole process is alive."""
 
 import logging
+import math
 import os
 import socket
 import time
@@ -10,14 +11,17 @@ from threading import Event, Thread
 
 log = logging.getLogger(__name__)
 
+_SHORTEST_PAUSE_S = 0.5
 _LONGEST_PAUSE_S = 20.0
+_GOOD_RUN_S = 200.0  # After a run this long, the pause before a new start is the shortest again.
 
 
 class Pulse:
     """A thread beats when it makes progress, and returns when it is stopped."""
 
     def __init__(self) -> None:
-        self.stop, self.beat_s = Event(), time.monotonic()
+        self.stop = Event()
+        self.beat_s = time.monotonic()
         self.replaced = False
         """Another thread has taken over, so nothing that this one still makes may be used."""
 
@@ -38,10 +42,14 @@ class Supervised:
 
     def __init__(self, name: str, prepare: Callable[[], Callable[[Pulse], None]], patience_s: float) -> None:
         """`prepare` runs in the caller's thread before each start, and gives the work."""
-        self.name, self.restarts, self.finished = name, 0, False
-        self._prepare, self._patience_s = prepare, patience_s
+        self.name = name
+        self.restarts = 0
+        self.finished = False
+        self._prepare = prepare
+        self._patience_s = patience_s
         self._abandoned: list[Thread] = []
-        self._pause_s, self._due_s = 0.0, float("inf")
+        self._pause_s = 0.0
+        self._restart_due_s = math.inf
         self._start()
 
     @property
@@ -52,20 +60,17 @@ class Supervised:
 
     def check(self) -> str | None:
         """What went wrong, at the moment when that is noticed."""
-        now_s, alive = time.monotonic(), self._thread.is_alive()
-        if now_s >= self._due_s:
+        now_s = time.monotonic()
+        is_alive = self._thread.is_alive()
+        if now_s >= self._restart_due_s:
             self._start()
             return None
-        if self.finished or self._pulse.replaced or (alive and now_s - self._pulse.beat_s < self._patience_s):
+        is_beating = is_alive and now_s - self._pulse.beat_s < self._patience_s
+        if is_beating or self.finished or self._pulse.replaced:
             return None
-        fault = f"{self.name} {'hung' if alive else 'failed'}"
+        fault = f"{self.name} hung" if is_alive else f"{self.name} failed"
         log.error("%s, and will be started again", fault)
-        self._pulse.replaced = True
-        self._pulse.stop.set()
-        self._abandoned.append(self._thread)
-        ran_well = now_s - self._started_s > 10 * _LONGEST_PAUSE_S
-        self._pause_s = 0.5 if ran_well else min(2 * self._pause_s + 0.5, _LONGEST_PAUSE_S)
-        self.restarts, self._due_s = self.restarts + 1, now_s + self._pause_s
+        self._abandon(now_s)
         return fault
 
     def stop(self) -> None:
@@ -76,36 +81,58 @@ class Supervised:
         self._thread.join(0 if self._pulse.replaced else patience_s)
         self._pulse.replaced = True
 
+    def _abandon(self, now_s: float) -> None:
+        self._pulse.replaced = True
+        self._pulse.stop.set()
+        self._abandoned.append(self._thread)
+        if now_s - self._started_s > _GOOD_RUN_S:
+            self._pause_s = _SHORTEST_PAUSE_S
+        else:
+            self._pause_s = min(2 * self._pause_s + _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S)
+        self.restarts += 1
+        self._restart_due_s = now_s + self._pause_s
+
     def _start(self) -> None:
-        work, pulse = self._prepare(), Pulse()
+        work = self._prepare()
+        pulse = Pulse()
 
         def run() -> None:
             try:
                 work(pulse)
-                self.finished |= not pulse.replaced
+                if not pulse.replaced:
+                    self.finished = True
             except Exception:  # Whatever it was, the other threads must carry on.
                 log.exception("%s stopped", self.name)
 
-        self._pulse, self._started_s, self._due_s = pulse, time.monotonic(), float("inf")
+        self._pulse = pulse
+        self._started_s = time.monotonic()
+        self._restart_due_s = math.inf
         self._thread = Thread(target=run, name=self.name, daemon=True)
         self._thread.start()
 
 
 def tell_systemd(state: str) -> None:
     """sd_notify, which does nothing outside a unit."""
-    if address := os.environ.get("NOTIFY_SOCKET"):
-        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
-            channel.setblocking(False)
-            channel.sendto(state.encode(), "\0" + address[1:] if address.startswith("@") else address)
+    address = os.environ.get("NOTIFY_SOCKET")
+    if not address:
+        return
+    if address.startswith("@"):  # This is how systemd writes an abstract socket's name.
+        address = "\0" + address.removeprefix("@")
+    with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+        channel.setblocking(False)
+        channel.sendto(state.encode(), address)
 
 
 class Every:
     """True at most once in each period of the monotonic clock."""
 
     def __init__(self, period_s: float, at_once: bool = True) -> None:
-        self._period_s, self._due_s = period_s, time.monotonic() + period_s * (not at_once)
+        self._period_s = period_s
+        self._due_s = time.monotonic() + (0 if at_once else period_s)
 
     def __call__(self) -> bool:
-        if due := (now_s := time.monotonic()) >= self._due_s:
-            self._due_s = now_s + self._period_s
-        return due
+        now_s = time.monotonic()
+        if now_s < self._due_s:
+            return False
+        self._due_s = now_s + self._period_s
+        return True

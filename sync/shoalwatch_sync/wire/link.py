@@ -8,15 +8,15 @@ import secrets
 import socket
 import ssl
 import sys
-import time
 from collections import deque
 from contextlib import suppress
-from threading import Thread
+from threading import Event, Thread
 from typing import Any, NamedTuple, Protocol, Self
 from urllib.parse import urlsplit
 
 from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+from paho.mqtt.reasoncodes import ReasonCode
 from pydantic import SecretStr, model_validator
 
 from shoalwatch_sync.errors import InputError
@@ -29,6 +29,11 @@ _BROKER_URL = re.compile(r"mqtts?://([\w.-]+|\[[0-9a-f:.]+\])(:\d{0,5})?(/\w*)?"
 _KEEPALIVE_S = 200  # Longer than the heartbeat's interval, so that an idle link carries no pings as well.
 _UNDELIVERED_MS = 60_000
 _MOST_UNWRITTEN = 8
+_CONNECT_TIMEOUT_S = 30
+_FIRST_PAUSE_S = 1
+_LONGEST_PAUSES_S = (10, 20)  # Each link draws its own, so that a fleet does not return all in one moment.
+_GOODBYE_S = 0.5
+_ENDING_S = 2.0
 
 
 class BrokerSettings(Section):
@@ -46,8 +51,9 @@ class BrokerSettings(Section):
     def _usable(self) -> Self:
         if "@" in self.url or "?" in self.url:
             raise ValueError("give the user and password as the settings username and password, not in the url")
-        if not _BROKER_URL.fullmatch(self.url) or (parts := urlsplit(self.url)).port == 0:
+        if not _BROKER_URL.fullmatch(self.url) or urlsplit(self.url).port == 0:
             raise ValueError("the url should look like mqtts://central.example.org or mqtt://127.0.0.1:1883")
+        parts = urlsplit(self.url)
         if parts.scheme == "mqtt" and not (self.allow_plain or is_loopback(parts.hostname or "")):
             raise ValueError("mqtt:// is not encrypted; use mqtts://, or set allow_plain = true on a private network")
         return self
@@ -73,57 +79,51 @@ class Events(Protocol):
 
 
 class Link:
-    """paho's callbacks only enqueue, because an exception in one would silently end its network thread."""
+    """Its network thread does all the reading and writing. paho's callbacks run there, and only enqueue."""
 
     def __init__(self, settings: BrokerSettings, name: str, topic: str, events: Events) -> None:
-        parts = urlsplit(settings.url)
-        self.ready = self._closing = False
-        self._url, self._topic, self._events = settings.url, topic, events
+        self.ready = False
         self.complaint = ""
         """Why the link is down."""
+        self._url = settings.url
+        self._topic = topic
+        self._events = events
+        self._closing = Event()
+        self._pause_s = 0
+        self._longest_pause_s = random.randint(*_LONGEST_PAUSES_S)
         self._published: deque[MQTTMessageInfo] = deque(maxlen=_MOST_UNWRITTEN)
-        # A session of its own each time: two clients with one id would throw each other off for ever.
-        self._client = client = Client(
-            CallbackAPIVersion.VERSION2, f"{name}-{secrets.token_hex(4)}", clean_session=True
-        )
-        if parts.scheme == "mqtts":
-            client.tls_set_context(tls_context(settings))
-        if settings.username:
-            client.username_pw_set(
-                settings.username, settings.password.get_secret_value() if settings.password else None
-            )
-        client.connect_timeout = 30
-        client.reconnect_delay_set(1, random.randint(10, 20))  # A fleet should not return all in one moment.
-        client.on_socket_open = _tune
-        client.on_connect, client.on_subscribe, client.on_message = self._connected, self._subscribed, self._heard
-        client.on_disconnect = self._disconnected
-        client.on_connect_fail = lambda *_: self._complain(f"cannot connect ({sys.exception()})")
-        self._connect()
+        self._client = _new_client(settings, name)
+        self._client.on_connect = self._connected
+        self._client.on_subscribe = self._subscribed
+        self._client.on_message = self._heard
+        self._client.on_disconnect = self._disconnected
+        self._thread = self._start_thread()
 
     @property
     def has_room(self) -> bool:
-        """Up, and not backed up: paho would queue without limit behind a stalled socket."""
-        oldest = self._published[0] if len(self._published) == _MOST_UNWRITTEN else None
-        return self.ready and (oldest is None or bool(oldest.rc) or oldest.is_published())
+        """It is up, and not backed up: paho would queue without limit behind a stalled socket."""
+        if not self.ready:
+            return False
+        published = self._published
+        if len(published) < _MOST_UNWRITTEN:
+            return True
+        oldest = published[0]
+        return oldest.rc != MQTTErrorCode.MQTT_ERR_SUCCESS or oldest.is_published()
 
     def revive(self) -> bool:
-        """Start the network thread again if it has died, which paho would not notice. Says whether it had."""
-        if (thread := self._client._thread) and thread.is_alive():
+        """Start the network thread again if an exception in a callback has ended it. Says whether it had."""
+        if self._thread.is_alive():
             return False
         log.error("The link's thread failed, and is started again")
-        self.ready, self._client._thread = False, None
-        self._connect()
+        self.ready = False
+        self._thread = self._start_thread()
         return True
 
-    def _connect(self) -> None:
-        parts = urlsplit(self._url)
-        self._client.connect_async(parts.hostname or "", parts.port or _PORTS[parts.scheme], keepalive=_KEEPALIVE_S)
-        self._client.loop_start()
-
     def broker_certificate(self) -> bytes | None:
-        """As DER."""
+        """In DER form."""
+        connection = self._client.socket()
         with suppress(OSError, ValueError):
-            if isinstance(connection := self._client.socket(), ssl.SSLSocket):
+            if isinstance(connection, ssl.SSLSocket):
                 return connection.getpeercert(binary_form=True)
         return None
 
@@ -133,42 +133,66 @@ class Link:
             self._published.append(self._client.publish(topic, payload))
 
     def close(self) -> None:
-        self.ready, self._closing = False, True
+        self.ready = False
+        self._closing.set()
         self._client.disconnect()
-        deadline = time.monotonic() + 0.5
-        while self._client.socket() and time.monotonic() < deadline:
-            time.sleep(0.005)
-        with suppress(OSError, AttributeError):  # A frozen broker would keep the network thread from ending.
-            self._client.socket().shutdown(socket.SHUT_RDWR)  # type: ignore[union-attr]
-        # It may be half a minute into a connection that nothing answers.
-        (ending := Thread(target=self._client.loop_stop, daemon=True)).start()
-        ending.join(2)
+        if self._client.socket():
+            self._thread.join(_GOODBYE_S)
+        connection = self._client.socket()
+        if isinstance(connection, socket.socket):
+            with suppress(OSError):  # A frozen broker would keep the network thread from ending.
+                connection.shutdown(socket.SHUT_RDWR)
+        self._thread.join(_ENDING_S)  # It may be half a minute into a connection that nothing answers.
 
-    def _connected(self, client: Client, _: Any, __: Any, reason: Any, ___: Any) -> None:
-        if self._closing:
+    def _start_thread(self) -> Thread:
+        thread = Thread(target=self._stay_connected, name="link", daemon=True)
+        thread.start()
+        return thread
+
+    def _stay_connected(self) -> None:
+        while not self._closing.wait(self._pause_s):
+            self._serve_one_connection()
+            self._pause_s = min(max(2 * self._pause_s, _FIRST_PAUSE_S), self._longest_pause_s)
+
+    def _serve_one_connection(self) -> None:
+        parts = urlsplit(self._url)
+        try:
+            self._client.connect(parts.hostname or "", parts.port or _PORTS[parts.scheme], keepalive=_KEEPALIVE_S)
+        except OSError as error:
+            self._complain(f"cannot connect ({error})")
+            return
+        while self._client.loop() == MQTTErrorCode.MQTT_ERR_SUCCESS:
+            pass
+
+    def _connected(self, client: Client, _userdata: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
+        if self._closing.is_set():
             client.disconnect()
         elif reason.is_failure:
             self._complain(f"refused ({reason}); check the username, password and certificate")
         else:
+            self._pause_s = 0
             client.subscribe(self._topic)
 
-    def _subscribed(self, _: Client, __: Any, ___: int, reasons: list[Any], ____: Any) -> None:
+    def _subscribed(
+        self, _client: Client, _userdata: Any, _id: int, reasons: list[ReasonCode], _properties: Any
+    ) -> None:
         if reasons[0].is_failure:
             self._complain(f"the subscription to {self._topic} was refused; check the broker's access list")
             return
         log.info("Connected to %s", self._url)
         self._published = deque(maxlen=_MOST_UNWRITTEN)
-        self.ready, self.complaint = True, ""
+        self.complaint = ""
+        self.ready = True
         self._events.put(Subscribed())
 
-    def _heard(self, _: Client, __: Any, message: MQTTMessage) -> None:
+    def _heard(self, _client: Client, _userdata: Any, message: MQTTMessage) -> None:
         with suppress(UnicodeDecodeError):
             self._events.put(Message(message.topic, bytes(message.payload)))
 
     def _disconnected(self, *_: Any) -> None:
         if self.ready:
             self._complain("the connection was lost")
-        elif not self._closing and not self.complaint:
+        elif not self._closing.is_set() and not self.complaint:
             self._complain("the broker hung up; the certificate may be revoked, expired or from another fleet")
         self.ready = False
 
@@ -178,7 +202,22 @@ class Link:
         self.complaint = complaint
 
 
-def _tune(_: Client, __: Any, connection: Any) -> None:
+def _new_client(settings: BrokerSettings, name: str) -> Client:
+    # It has a session of its own each time, because two clients with one id would throw each other off for ever.
+    client = Client(CallbackAPIVersion.VERSION2, f"{name}-{secrets.token_hex(4)}", clean_session=True)
+    if urlsplit(settings.url).scheme == "mqtts":
+        client.tls_set_context(tls_context(settings))
+    if settings.username:
+        password = settings.password.get_secret_value() if settings.password else None
+        client.username_pw_set(settings.username, password)
+    client.connect_timeout = _CONNECT_TIMEOUT_S
+    client.on_socket_open = _tune
+    # With this callback set, `publish` only queues and wakes `loop`. Without it, both threads would write the socket.
+    client.on_socket_register_write = lambda *_: None
+    return client
+
+
+def _tune(_client: Client, _userdata: Any, connection: Any) -> None:
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     if sys.platform == "linux":  # A dead link then shows long before the keepalive would tell.
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNDELIVERED_MS)

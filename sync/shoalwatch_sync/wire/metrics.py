@@ -26,9 +26,8 @@ class Sample(NamedTuple):
 
 def samples_of(device: str, beat: Heartbeat, silent_s: float | None) -> Iterator[Sample]:
     own = {"device": device}
-    yield Sample(
-        "device_info", "Versions and the clock's state", own | {"software": beat.software, "clock": beat.clock}, 1
-    )
+    info = own | {"software": beat.software, "clock": beat.clock}
+    yield Sample("device_info", "Versions and the clock's state", info, 1)
     yield Sample("silent_seconds", "Since the device and the collector last heard each other", own, silent_s)
     yield Sample("backlog_records", "Not yet acknowledged", own, beat.backlog)
     yield Sample("disk_free_bytes", "Free on the device's disk", own, beat.disk_free_mb * 1e6)
@@ -59,13 +58,16 @@ def serving_metrics(settings: MetricsSettings, samples: Callable[[], Iterable[Sa
         def collect(self) -> Iterable[Metric]:
             families: dict[str, Metric] = {}
             for name, about, labels, value in samples():
-                stem, kind = name.removesuffix("_total"), "counter" if name.endswith("_total") else "gauge"
-                if value is not None:
-                    family = families.setdefault(name, Metric(f"shoalwatch_{stem}", about, kind))
-                    family.add_sample(f"shoalwatch_{name}", labels, value)
+                if value is None:
+                    continue
+                if name not in families:
+                    kind = "counter" if name.endswith("_total") else "gauge"
+                    families[name] = Metric(f"shoalwatch_{name.removesuffix('_total')}", about, kind)
+                families[name].add_sample(f"shoalwatch_{name}", labels, value)
             return families.values()
 
-    (registry := CollectorRegistry()).register(Latest())
+    registry = CollectorRegistry()
+    registry.register(Latest())
     try:
         server, _ = start_http_server(settings.port, settings.host, registry)
     except OSError as error:

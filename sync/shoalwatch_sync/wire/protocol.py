@@ -17,6 +17,9 @@ MESSAGE_BYTES = 1000**2
 """The most that a message may hold once decompressed."""
 FRAGMENT_CHARACTERS = 30_000
 MOST_FRAGMENTS = 2000
+_HEAD_BYTES = 1000  # Of a batch, left free for all that is not its records.
+_RETRY_SHARE = 0.95  # A batch that was too large is cut to a little less than should fit.
+_LONGEST_PROBLEM = 300
 
 SHORTEST_WAIT_S = 2.0
 """A device sends a batch again no sooner than this after it last did."""
@@ -35,6 +38,8 @@ Mark = Annotated[int, Field(ge=0, lt=2**62)]
 """How many of a device's batches the master has committed. If it falls, the master has been restored."""
 Ranges = list[tuple[Sequence63, Sequence63]]
 """First and last sequence number of each run."""
+NumberedEntry = tuple[int, str]
+"""A sequence number, and the JSON text of a record or of a fragment."""
 
 
 class MessageError(Exception):
@@ -54,7 +59,7 @@ def channel_of(topic: str) -> str:
 
 
 def sender(topic: str) -> str:
-    device = topic.split("/")[2]
+    device, _, _ = topic.removeprefix(f"{_ROOT}/").partition("/")
     if not re.fullmatch(NAME_PATTERN, device):
         raise MessageError("the topic names no valid device")
     return device
@@ -102,12 +107,15 @@ def compact_json(content: object) -> str:
     return json.dumps(content, separators=(",", ":"))
 
 
+def _fits_whole(plain: bytes) -> bool:
+    if len(plain) <= FRAGMENT_CHARACTERS:
+        return True
+    return len(plain) < MESSAGE_BYTES // 2 and len(zlib.compress(plain)) < BATCH_BYTES - _HEAD_BYTES
+
+
 def as_entries(text: str) -> list[str]:
     """A record's JSON as it goes into batches: whole if it fits, and otherwise in fragments."""
-    plain = text.encode()
-    if len(plain) <= FRAGMENT_CHARACTERS or (
-        len(plain) < MESSAGE_BYTES // 2 and len(zlib.compress(plain)) < BATCH_BYTES - 1000
-    ):
+    if _fits_whole(text.encode()):
         return [text]
     if not text.isascii():  # So that a slice's size in bytes is known.
         text = compact_json(json.loads(text))
@@ -119,9 +127,10 @@ def as_entries(text: str) -> list[str]:
     ]
 
 
-def pack_batch(head: Batch, entries: Sequence[tuple[int, str]] = ()) -> tuple[bytes, int]:
+def pack_batch(head: Batch, entries: Sequence[NumberedEntry] = ()) -> tuple[bytes, int]:
     """A message of as many leading entries as fit, and how many that is."""
-    count, opening = len(entries), head.model_dump_json(exclude_defaults=True).removesuffix("}")
+    count = len(entries)
+    opening = head.model_dump_json(exclude_defaults=True).removesuffix("}")
     while True:
         records = ",".join(f"[{number},{text}]" for number, text in entries[:count])
         plain = f'{opening},"records":[{records}]}}'.encode()
@@ -131,7 +140,7 @@ def pack_batch(head: Batch, entries: Sequence[tuple[int, str]] = ()) -> tuple[by
             excess = len(payload) / BATCH_BYTES
             if excess <= 1 or count <= 1:
                 return payload, count
-        count = max(int(count / excess * 0.95), 1)
+        count = max(int(count / excess * _RETRY_SHARE), 1)
 
 
 def unpack_batch(payload: bytes) -> Batch:
@@ -153,14 +162,18 @@ def unpack_batch(payload: bytes) -> Batch:
 
 def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
-    return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ")[:300].replace("\0", "")
+    place = ".".join(map(str, problem["loc"]))
+    text = f"{place}: {problem['msg']}" if place else problem["msg"]
+    return text[:_LONGEST_PROBLEM].replace("\0", "")
 
 
 def to_ranges(numbers: Iterable[int]) -> list[tuple[int, int]]:
     ranges: list[tuple[int, int]] = []
     for number in sorted(set(numbers)):
-        if ranges and ranges[-1][1] == number - 1:
-            ranges[-1] = ranges[-1][0], number
-        else:
-            ranges.append((number, number))
+        if ranges:
+            first, last = ranges[-1]
+            if number == last + 1:
+                ranges[-1] = (first, number)
+                continue
+        ranges.append((number, number))
     return ranges

@@ -20,62 +20,85 @@ from shoalwatch_sync.wire.saved_clip import SavedClip
 
 log = logging.getLogger(__name__)
 
+_HOURS_CHECK_S = 1.0
+_SHORTEST_PAUSE_S = 0.5
 _LONGEST_PAUSE_S = 5.0
 _AFTER_REFUSAL_S = 20.0  # Cameras lock an account out after a quick run of wrong passwords.
 
 
-def follow_stream(shift: WorkerContext, address: str) -> None:
-    camera = shift.work.settings.id
+def follow_stream(context: WorkerContext, address: str) -> None:
     pause_s = 0.0
-    told = ""
-    while shift.pulse.rest(pause_s):
-        if not _is_recording(shift):
-            if shift.status.state != "off-hours":
-                shift.deliver(Up(camera, time.monotonic()))
-            shift.report("off-hours", "outside its recording hours")
-            pause_s = _probe(shift, address) if shift.status.probe_wanted else 1.0
-        else:
-            run = _Run(shift)
+    logged_fault = ""
+    while context.pulse.rest(pause_s):
+        if _is_recording(context):
+            run = _Run(context)
             fault = run.play(address)
             if fault:
-                shift.deliver(Down(camera, fault.cause, run.last_frame_s))
-                shift.report("down", str(fault))
-                if run.had_frames or str(fault) != told:
-                    told = str(fault)
-                    log.warning("Camera %s: %s; trying again", camera, told)
-                pause_s = 0.5 if run.had_frames else min(2 * pause_s + 0.5, _LONGEST_PAUSE_S)
-                pause_s = _AFTER_REFUSAL_S if fault.cause == "refused" else pause_s
-                shift.status.failures += not run.had_frames
-        if shift.once:
+                _report_down(context, run, fault)
+                if run.had_frames or str(fault) != logged_fault:
+                    logged_fault = str(fault)
+                    log.warning("Camera %s: %s; trying again", context.work.settings.id, logged_fault)
+                pause_s = _pause_after_s(run, fault, pause_s)
+        else:
+            pause_s = _spend_off_hours(context, address)
+        if context.once:
             return
 
 
-def _is_recording(shift: WorkerContext) -> bool:
-    return shift.work.settings.is_recording(shift.work.pipeline.site, shift.clock.reading.at(time.monotonic()))
+def _is_recording(context: WorkerContext) -> bool:
+    now = context.clock.reading.at(time.monotonic())
+    return context.work.settings.is_recording(context.work.pipeline.site, now)
 
 
-def _probe(shift: WorkerContext, address: str) -> float:
-    """Take one frame and record nothing. Gives how long to wait before any further try."""
+def _report_down(context: WorkerContext, run: "_Run", fault: StreamError) -> None:
+    context.deliver(Down(context.work.settings.id, fault.cause, run.last_frame_s))
+    context.report("down", str(fault))
+    if not run.had_frames:
+        context.status.failures += 1
+
+
+def _pause_after_s(run: "_Run", fault: StreamError, last_pause_s: float) -> float:
+    if fault.cause == "refused":
+        return _AFTER_REFUSAL_S
+    if run.had_frames:
+        return _SHORTEST_PAUSE_S
+    return min(2 * last_pause_s + _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S)
+
+
+def _spend_off_hours(context: WorkerContext, address: str) -> float:
+    """Gives how long to wait before looking at the time again."""
+    if context.status.state != "off-hours":
+        context.deliver(Up(context.work.settings.id, time.monotonic()))
+    context.report("off-hours", "outside its recording hours")
+    if not context.status.probe_wanted:
+        return _HOURS_CHECK_S
     try:
-        with closing(
-            shift.decoders.items(send_stream, [address, shift.work.settings.working_pixels, None])
-        ) as arrivals:
-            for arrival in arrivals:
-                if arrival or not shift.pulse.beat():
-                    shift.status.probe_wanted = not arrival
-                    break
+        _probe(context, address)
     except (StreamError, DecoderError) as fault:
-        shift.status.probe_failure = str(fault)
-        return _AFTER_REFUSAL_S if getattr(fault, "cause", None) == "refused" else _LONGEST_PAUSE_S
-    return 1.0
+        context.status.probe_failure = str(fault)
+        was_refused = isinstance(fault, StreamError) and fault.cause == "refused"
+        return _AFTER_REFUSAL_S if was_refused else _LONGEST_PAUSE_S
+    return _HOURS_CHECK_S
+
+
+def _probe(context: WorkerContext, address: str) -> None:
+    """Take one frame and record nothing."""
+    arguments = [address, context.work.settings.working_pixels, None]
+    with closing(context.decoders.items(send_stream, arguments)) as arrivals:
+        for arrival in arrivals:
+            if arrival:
+                context.status.probe_wanted = False
+                return
+            if not context.pulse.beat():
+                return
 
 
 class _Run:
     """One unbroken connection. Its clips are named by the deployment, a random number and their offset."""
 
-    def __init__(self, shift: WorkerContext) -> None:
-        pipeline = shift.work.pipeline
-        self._shift = shift
+    def __init__(self, context: WorkerContext) -> None:
+        pipeline = context.work.pipeline
+        self._context = context
         self.last_frame_s = time.monotonic()
         self.had_frames = False
         self._fault: StreamError | None = None
@@ -83,15 +106,17 @@ class _Run:
         self._origin = Origin(name, "", self._start(self.last_frame_s), pipeline.analysis, pipeline.deployment)
 
     def play(self, address: str) -> StreamError | None:
-        shift, settings = self._shift, self._shift.work.settings
-        answers = {"wanted": lambda: shift.evidence.wanted, "place": self._place}
-        arguments = address, settings.working_pixels, settings.clip_s
-        with closing(shift.decoders.items(send_stream, arguments, answers)) as arrivals:  # type: ignore[arg-type]
-            shift.analyse(self._until_a_fault(arrivals), self._origin)
-        return self._fault if shift.pulse.beat() and _is_recording(shift) else None
+        """Analyse the stream until it ends, and give the fault that ended it, if it was meant to go on."""
+        context = self._context
+        settings = context.work.settings
+        answers = {"wanted": lambda: context.evidence.wanted, "place": self._place}
+        arguments = [address, settings.working_pixels, settings.clip_s]
+        with closing(context.decoders.items(send_stream, arguments, answers)) as arrivals:  # type: ignore[arg-type]
+            context.analyse(self._until_a_fault(arrivals), self._origin)
+        return self._fault if context.pulse.beat() and _is_recording(context) else None
 
     def _start(self, uptime_s: float) -> StartTime:
-        return StartTime.live(uptime_s, self._shift.clock.reading, self._shift.work.pipeline.site.timezone)
+        return StartTime.live(uptime_s, self._context.clock.reading, self._context.work.pipeline.site.timezone)
 
     def _until_a_fault(self, arrivals: Iterator[Arrival | None]) -> Iterator[Frame]:
         """The frames then simply end, so that the clip in progress is finished."""
@@ -101,36 +126,42 @@ class _Run:
             self._fault = fault
         except DecoderError as crash:
             self._fault = StreamError("restarted", str(crash))
-            if self._shift.pulse.beat():
-                self._shift.status.crash = str(crash)
+            if self._context.pulse.beat():
+                self._context.status.crash = str(crash)
 
     def _frames(self, arrivals: Iterator[Arrival | None]) -> Iterator[Frame]:
-        shift = self._shift
-        hours_due = Every(1.0)
+        context = self._context
+        hours_due = Every(_HOURS_CHECK_S)
         timed_by = None
-        dropped_before = shift.status.dropped
+        dropped_before = context.status.dropped
         for arrival in arrivals:
-            if not shift.pulse.beat() or (hours_due() and not _is_recording(shift)):
+            if not context.pulse.beat() or (hours_due() and not _is_recording(context)):
                 return
             if not arrival:
                 continue
-            if timed_by != (arrival.began_s, shift.clock.reading):
-                timed_by = arrival.began_s, shift.clock.reading
+            timing = (arrival.began_s, context.clock.reading)
+            if timing != timed_by:
+                timed_by = timing
                 self._origin.start = self._start(arrival.began_s)
             self.last_frame_s = arrival.began_s + arrival.frame.time_s
-            shift.status.dropped = dropped_before + arrival.dropped
+            context.status.dropped = dropped_before + arrival.dropped
             if arrival.saving_failure:
-                shift.evidence.failure = f"Video could not be saved ({arrival.saving_failure})."
+                context.evidence.failure = f"Video could not be saved ({arrival.saving_failure})."
             if not self.had_frames:
                 self.had_frames = True
-                size = "{} x {}".format(*arrival.frame.source_size)
-                log.info("Camera %s: receiving %s", shift.work.settings.id, size)
-                shift.report("analysing", f"analysing {size}")
-                shift.deliver(Up(shift.work.settings.id, self.last_frame_s))
+                self._report_up(arrival.frame)
             yield arrival.frame
+
+    def _report_up(self, first_frame: Frame) -> None:
+        camera = self._context.work.settings.id
+        width, height = first_frame.source_size
+        size = f"{width} x {height}"
+        log.info("Camera %s: receiving %s", camera, size)
+        self._context.report("analysing", f"analysing {size}")
+        self._context.deliver(Up(camera, self.last_frame_s))
 
     def _place(self, offset_s: int, began_s: float, suffix: str, first_s: float) -> tuple[Path, SavedClip]:
         """Where a clip's video goes, and what it is to say of itself."""
-        path = self._shift.evidence.new_path(self._origin.clip_id(offset_s), suffix)
+        path = self._context.evidence.new_path(self._origin.clip_id(offset_s), suffix)
         origin = replace(self._origin, start=self._start(began_s))  # The analysis may not have got this far.
-        return path, origin.saved_clip(offset_s, offset_s + self._shift.work.settings.clip_s, first_s)
+        return path, origin.saved_clip(offset_s, offset_s + self._context.work.settings.clip_s, first_s)

@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 from shoalwatch_agent.files.footage import THUMBNAILS, Footage, Kind, find_footage
 from shoalwatch_agent.files.series import Still
+from shoalwatch_agent.service.cameras.file_memory import SizeAndTime
 
 SETTLING_S = 3.0
 """A file that has not changed for this long is taken to be whole."""
 
-_SWEEP_REST, _LISTING_REST = 50, 4  # How many times as long as it took, before it is done again.
+# Looking at every file, and listing the folders, are each done again after this many times as long as they took.
+_SWEEP_REST = 50
+_LISTING_REST = 4
 _RECENT_FILES = 20
 _LARGE_BYTES = 1000**2
 _NEVER_FOOTAGE = {".csv", ".db", ".json", ".log", ".lrf", ".lrv", ".pdf", ".thm", ".txt", ".wav", ".xlsx", ".xml"}
@@ -23,6 +26,11 @@ class Stamp(NamedTuple):
     modified_ns: int
     inode: int
     permissions: int
+    """A hash of its mode and its owners."""
+
+    @property
+    def size_and_time(self) -> SizeAndTime:
+        return SizeAndTime(self.size, self.modified_ns)
 
 
 def stamp_of(path: Path) -> Stamp | None:
@@ -53,19 +61,21 @@ class Watchlist:
         self.is_whole = False
         """Every folder could be read."""
         self._unsettled: dict[Path, float] = {}
+        """When each file that is not yet known to be whole last changed."""
         self._recent: deque[Path] = deque(maxlen=_RECENT_FILES)
         self._folders: dict[Path, Stamp | None] = {}
-        self._sweep_due_s = self._listing_due_s = 0.0
+        self._sweep_due_s = 0.0
+        self._listing_due_s = 0.0
 
     def settled(self, patience_s: float) -> list[Path]:
-        """Those that are new or changed, and have since been left alone that long. Each is given once."""
+        """The files that are new or changed, and have since been left alone that long. Each is given once."""
         began_s = time.monotonic()
         if began_s >= self._sweep_due_s:
             self._list()
             self._look_at(list(self.stamps))
             self._sweep_due_s = began_s + _SWEEP_REST * (time.monotonic() - began_s)
         else:
-            if began_s >= self._listing_due_s and any(stamp_of(path) != known for path, known in self._folders.items()):
+            if began_s >= self._listing_due_s and self._has_a_folder_changed():
                 self._list()
             self._look_at([*self._unsettled, *self._recent])
         ready = [path for path, since_s in self._unsettled.items() if time.monotonic() - since_s >= patience_s]
@@ -77,6 +87,9 @@ class Watchlist:
     def is_changing(self, path: Path) -> bool:
         return path in self._unsettled
 
+    def _has_a_folder_changed(self) -> bool:
+        return any(stamp_of(path) != known for path, known in self._folders.items())
+
     def _look_at(self, paths: list[Path]) -> None:
         for path in paths:
             stamp = stamp_of(path)
@@ -86,22 +99,30 @@ class Watchlist:
 
     def _list(self) -> None:
         began_s = time.monotonic()
-        before = {
-            path: stamp_of(path) for path in self._folders
-        }  # So that a change during the listing shows next time.
+        # The folders are stamped first, so that a change during the listing shows next time.
+        before = {path: stamp_of(path) for path in self._folders}
         footage = find_footage(self._sources, self._has_held, leave_out=self._evidence)
         self._folders = {path: before.get(path) for path in (*self._sources, *footage.folders)}
         self.stills = {still.path: still for series in footage.series for still in series.stills()}
         folders = set(footage.folders)
-        present = [path for path in (*footage.videos, *self.stills) if path not in folders]
-        self._unsettled = {
-            path: self._unsettled.get(path, began_s)
-            for path in present
-            if path not in self.stamps or path in self._unsettled
-        }
-        self.stamps = {path: self.stamps[path] if path in self.stamps else stamp_of(path) for path in present}
+        self._keep_only([path for path in (*footage.videos, *self.stills) if path not in folders], began_s)
         self._note_problems(footage)
         self._listing_due_s = time.monotonic() + _LISTING_REST * (time.monotonic() - began_s)
+
+    def _keep_only(self, present: list[Path], now_s: float) -> None:
+        """Files that are gone are dropped, and new ones are stamped."""
+        stamps = {}
+        unsettled = {}
+        for path in present:
+            if path in self.stamps:
+                stamps[path] = self.stamps[path]
+                if path in self._unsettled:
+                    unsettled[path] = self._unsettled[path]
+            else:
+                stamps[path] = stamp_of(path)
+                unsettled[path] = now_s
+        self.stamps = stamps
+        self._unsettled = unsettled
 
     def _note_problems(self, footage: Footage) -> None:
         faults = [f"{path} does not exist" for path in self._sources if not stamp_of(path)]

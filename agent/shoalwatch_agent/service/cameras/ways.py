@@ -10,7 +10,8 @@ from shoalwatch_sync.records import Analysis
 
 def way_of(work: CameraWork) -> str:
     """Only what the user has chosen is in it, so a new release, with its own models and defaults, changes nothing."""
-    pipeline, settings = work.pipeline, work.settings
+    pipeline = work.pipeline
+    settings = work.settings
     own_models = {task: model.sha256 for task, model in pipeline.analysis.models.items() if task in settings.own_models}
     site = pipeline.site.model_dump(mode="json", include={"species", "date_order"}, exclude_none=True)
     chosen = settings.result_changing(exclude_defaults=True)
@@ -30,7 +31,7 @@ def ways_of_0_1_0(work: CameraWork, stored: Iterable[Analysis]) -> set[str]:
 
 
 def _agree(then: Any, now: Any) -> bool:
-    """In all that both have."""
+    """Whether they are the same in every setting that both have."""
     if isinstance(then, dict) and isinstance(now, dict):
         return all(_agree(then[name], now[name]) for name in then.keys() & now.keys())
     return bool(then == now)

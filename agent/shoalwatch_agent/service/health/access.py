@@ -4,11 +4,26 @@ import os
 import pwd
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from shoalwatch_agent.service.config import AgentConfig
 from shoalwatch_agent.video.finding import list_below
+
+
+class _User(NamedTuple):
+    name: str
+    group: int
+    groups: list[int]
+
+
+def _owner_of(stat: os.stat_result) -> _User:
+    try:
+        user = pwd.getpwuid(stat.st_uid)
+    except KeyError:
+        return _User(f"user {stat.st_uid}", stat.st_gid, [])
+    return _User(user.pw_name, user.pw_gid, os.getgrouplist(user.pw_name, user.pw_gid))
 
 
 def watched_paths(config: AgentConfig) -> list[Path]:
@@ -22,16 +37,14 @@ def as_the_service(config_file: Path) -> Iterator[str]:
     if os.geteuid() != 0 or owner.st_uid == 0:
         yield "this user"
         return
-    name, group, groups = f"user {owner.st_uid}", owner.st_gid, []
-    with suppress(KeyError):
-        user = pwd.getpwuid(owner.st_uid)
-        name, group, groups = user.pw_name, user.pw_gid, os.getgrouplist(user.pw_name, user.pw_gid)
-    own_group, own_groups = os.getegid(), os.getgroups()
-    os.setgroups(groups)
-    os.setegid(group)
+    user = _owner_of(owner)
+    own_group = os.getegid()
+    own_groups = os.getgroups()
+    os.setgroups(user.groups)
+    os.setegid(user.group)
     os.seteuid(owner.st_uid)
     try:
-        yield name
+        yield user.name
     finally:
         os.seteuid(0)
         os.setegid(own_group)
@@ -41,21 +54,28 @@ def as_the_service(config_file: Path) -> Iterator[str]:
 def why_unreadable(source: Path) -> str | None:
     """Of a watched folder with everything in it, or of a file."""
     try:
-        listing = list_below(source) if source.is_dir() else None
-        for path, reason in listing.unreadable.items() if listing else ():
-            return f"{path} ({reason})"
-        for file in listing.files if listing else [source]:
+        files = [source]
+        if source.is_dir():
+            listing = list_below(source)
+            if listing.unreadable:
+                path = next(iter(listing.unreadable))
+                return f"{path} ({listing.unreadable[path]})"
+            files = list(listing.files)
+        for file in files:
             file.open("rb").close()
     except OSError as error:
         return f"{error.filename} ({error.strerror})"
     return None
 
 
+def nearest_existing(folder: Path) -> Path:
+    return next(path for path in (folder, *folder.absolute().parents) if path.exists())
+
+
 def why_unwritable(folder: Path) -> str | None:
     """If it does not exist yet, of the folder in which it would be made."""
     try:
-        existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-        with tempfile.TemporaryFile(dir=existing) as file:
+        with tempfile.TemporaryFile(dir=nearest_existing(folder)) as file:
             file.write(b"test")
     except OSError as error:
         return f"{folder} ({error.strerror})"

@@ -11,11 +11,19 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from shoalwatch_agent.service.clock import NOTABLE_ERROR_S
 from shoalwatch_agent.service.config import AgentConfig, SourcedCamera
-from shoalwatch_agent.service.health.access import as_the_service, watched_paths, why_unreadable, why_unwritable
+from shoalwatch_agent.service.health.access import (
+    as_the_service,
+    nearest_existing,
+    watched_paths,
+    why_unreadable,
+    why_unwritable,
+)
 from shoalwatch_agent.service.health.preview import preview
 from shoalwatch_agent.service.health.status import Status, read_status
-from shoalwatch_agent.service.storage.evidence import FOLDER, VIDEO
+from shoalwatch_agent.service.storage.evidence import FOLDER, reserve_bytes
+from shoalwatch_agent.service.storage.evidence_files import VIDEO
 from shoalwatch_agent.video.stream import StreamError
 from shoalwatch_models.bundle import BundleError
 from shoalwatch_sync.errors import InputError
@@ -41,6 +49,13 @@ class Finding(NamedTuple):
     """Given only if something is wrong."""
 
 
+class _Contact(NamedTuple):
+    clock_error_s: float | None = None
+    """How far the clock is ahead of the collector's, if that answered."""
+    complaint: str = ""
+    """What is wrong with the link to the broker, if anything is."""
+
+
 def check_device(config_file: Path, config: AgentConfig, out: Path) -> Iterator[Finding]:
     status = read_status(config.device.data_dir)
     running = status if status and status.is_current else None
@@ -48,7 +63,8 @@ def check_device(config_file: Path, config: AgentConfig, out: Path) -> Iterator[
         yield _camera(camera, config, running, out)
     yield from _access(config_file, config, running)
     yield _space(config)
-    yield from _certificates(config)
+    yield from _update_keys(config)
+    yield _certificate(config)
     yield from _round_trip(config, running)
 
 
@@ -59,10 +75,10 @@ def _camera(camera: SourcedCamera, config: AgentConfig, running: Status | None, 
     except BundleError as error:
         return Finding(f"models of {camera.id}", str(error), "Copy the bundle again, or remove the model setting")
     except StreamError as error:
-        beats = running.heartbeat.cameras if running else []
-        beat = next((beat for beat in beats if beat.id == camera.id and beat.state == "analysing"), None)
-        if beat and running:  # A USB camera serves one program at a time, and so do some others.
-            return Finding(subject, "\n".join(_through_the_agent(camera, config, beat, running, out)))
+        if running:  # A USB camera serves one program at a time, and so do some others.
+            for beat in running.heartbeat.cameras:
+                if beat.id == camera.id and beat.state == "analysing":
+                    return Finding(subject, "\n".join(_through_the_agent(camera, config, beat, running, out)))
         return Finding(subject, str(error), _CAMERA_FIXES.get(error.cause, "Check its power, its cable and source"))
     except (InputError, OSError) as error:
         return Finding(subject, str(error), "Check this camera's settings")
@@ -73,7 +89,8 @@ def _through_the_agent(
 ) -> Iterator[str]:
     yield f"the running agent has it, and is {running.doing[camera.id]} at {beat.fps:g} fps"
     saved = sorted((config.device.data_dir / FOLDER).glob(f"*_{beat.deployment[:8]}*"), reverse=True)
-    for video in [path for path in saved if path.suffix in VIDEO][:2]:  # The newest may have only just begun.
+    videos = [path for path in saved if path.suffix in VIDEO]
+    for video in videos[:2]:  # The newest may have only just begun.
         with suppress(InputError, StopIteration, RuntimeError):
             yield from list(preview(camera.model_copy(update={"source": video}), config.site, out))
             return
@@ -82,13 +99,19 @@ def _through_the_agent(
 def _access(config_file: Path, config: AgentConfig, running: Status | None) -> list[Finding]:
     """As the service finds it. Under sudo, this command itself can read and write everything."""
     again = f"Run the installer again, which grants it: sudo systemd/install.sh agent {config_file.resolve().parent}"
+    problems = []
     with as_the_service(config_file) as user:
-        problems = [f"{user} cannot read {why}" for path in watched_paths(config) if (why := why_unreadable(path))]
-        if why := why_unwritable(config.device.data_dir):
+        for path in watched_paths(config):
+            why = why_unreadable(path)
+            if why:
+                problems.append(f"{user} cannot read {why}")
+        why = why_unwritable(config.device.data_dir)
+        if why:
             problems.append(f"{user} cannot write to {why}")
-    for beat in running.heartbeat.cameras if running else ():
-        if running and beat.state == "down":
-            problems.append(f"to the running agent, camera {beat.id} is down: {running.doing[beat.id]}")
+    if running:
+        for beat in running.heartbeat.cameras:
+            if beat.state == "down":
+                problems.append(f"to the running agent, camera {beat.id} is down: {running.doing[beat.id]}")
     findings = [Finding("service", problem, again) for problem in problems]
     if not running and config_file.resolve() == _INSTALLED and _UNIT.exists():
         fix = f"Read `journalctl -u shoalwatch-agent`. If it names a path: {again}"
@@ -98,64 +121,82 @@ def _access(config_file: Path, config: AgentConfig, running: Status | None) -> l
 
 def _space(config: AgentConfig) -> Finding:
     folder = config.device.data_dir
-    usage = shutil.disk_usage(next(path for path in (folder, *folder.absolute().parents) if path.exists()))
-    short = usage.free < min(config.storage.free_mb * 1e6, usage.total / 10) / 2
-    return Finding("disk", f"{usage.free / 1e9:.1f} GB free in {folder}", "Free some space" if short else None)
+    usage = shutil.disk_usage(nearest_existing(folder))
+    is_short = usage.free < reserve_bytes(config.storage, usage.total) / 2
+    return Finding("disk", f"{usage.free / 1e9:.1f} GB free in {folder}", "Free some space" if is_short else None)
 
 
-def _certificates(config: AgentConfig) -> Iterator[Finding]:
-    device, certificate = config.device.id, config.uplink.certificate
-    again = f"Install the folder that `shoalwatch fleet add-device {device}` makes"
+def _install_again(config: AgentConfig) -> str:
+    return f"Install the folder that `shoalwatch fleet add-device {config.device.id}` makes"
+
+
+def _update_keys(config: AgentConfig) -> Iterator[Finding]:
     if config.updates.key:
         try:
             UpdateKeys.read(config.updates.key)
         except InputError as error:
-            yield Finding("updates", str(error), again)
+            yield Finding("updates", str(error), _install_again(config))
+
+
+def _certificate(config: AgentConfig) -> Finding:
+    device = config.device.id
+    certificate = config.uplink.certificate
     if not certificate:
-        yield Finding("certificate", "none is set")
-    elif (days := days_left(certificate)) is None:
-        yield Finding("certificate", f"{certificate} cannot be read", again)
-    elif (name := common_name(certificate)) != device:
-        yield Finding("certificate", f"it is for {name}, not {device}", f"Set device.id to {name}, or: {again}")
-    else:
-        fix = f"Run `shoalwatch fleet renew {device}` at the centre" if days < WARNING_DAYS else None
-        yield Finding("certificate", f"valid for {days} days" if days >= 0 else "it has expired", fix)
+        return Finding("certificate", "none is set")
+    days = days_left(certificate)
+    if days is None:
+        return Finding("certificate", f"{certificate} cannot be read", _install_again(config))
+    name = common_name(certificate)
+    if name != device:
+        fix = f"Set device.id to {name}, or: {_install_again(config)}"
+        return Finding("certificate", f"it is for {name}, not {device}", fix)
+    found = f"valid for {days} days" if days >= 0 else "it has expired"
+    renew = f"Run `shoalwatch fleet renew {device}` at the centre"
+    return Finding("certificate", found, renew if days < WARNING_DAYS else None)
 
 
-def _round_trip(config: AgentConfig, status: Status | None) -> Iterator[Finding]:
+def _round_trip(config: AgentConfig, running: Status | None) -> Iterator[Finding]:
     """A running agent is asked in place of the broker, which would throw it off for a second client of its name."""
-    error_s, why = None, ""
-    if status:
-        answered = status.answered_s_ago is not None and status.answered_s_ago < 2 * status.heartbeat.interval_s
-        why = "" if status.uplink == "connected" else status.uplink
-        error_s = status.heartbeat.clock_error_s if answered and not why else None
+    try:
+        contact = _contact_of(running) if running else _probe(config)
+    except InputError as error:
+        contact = _Contact(complaint=str(error))
+    if contact.clock_error_s is not None:
+        yield Finding("collector", f"answers through {config.uplink.url}")
+        ntp = "Turn on NTP: timedatectl set-ntp true" if abs(contact.clock_error_s) > NOTABLE_ERROR_S else None
+        yield Finding("clock", f"{round(contact.clock_error_s):+d} s from the collector's", ntp)
+    elif contact.complaint:
+        fix = "Check uplink.url, the network, and that mosquitto was restarted since this device was added"
+        yield Finding("broker", contact.complaint, fix)
     else:
-        try:
-            error_s, why = _probe(config)
-        except InputError as error:
-            why = str(error)
-    if error_s is None and why:
-        yield Finding(
-            "broker", why, "Check uplink.url, the network, and that mosquitto was restarted since this device was added"
-        )
-    elif error_s is None:
         fix = "Start the collector, and install the broker's folder again if this device is new"
         yield Finding("collector", "the broker is there, but the collector does not answer", fix)
-    else:
-        yield Finding("collector", f"answers through {config.uplink.url}")
-        ntp = "Turn on NTP: timedatectl set-ntp true" if abs(error_s) > 60 else None
-        yield Finding("clock", f"{round(error_s):+d} s from the collector's", ntp)
 
 
-def _probe(config: AgentConfig) -> tuple[float | None, str]:
-    """How far the clock is ahead of the collector's if that answered, and else what is wrong with the link."""
-    device, name, deadline_s = config.device.id, secrets.token_hex(4), time.monotonic() + _ANSWER_S
+def _contact_of(running: Status) -> _Contact:
+    if running.uplink != "connected":
+        return _Contact(complaint=running.uplink)
+    if running.answered_s_ago is not None and running.answered_s_ago < 2 * running.heartbeat.interval_s:
+        return _Contact(clock_error_s=running.heartbeat.clock_error_s)
+    return _Contact()
+
+
+def _probe(config: AgentConfig) -> _Contact:
+    """Send an empty batch each second, which the collector answers without storing anything."""
+    device = config.device.id
+    name = secrets.token_hex(4)
+    payload, _ = pack_batch(Batch(epoch=None, batch=name))
+    deadline_s = time.monotonic() + _ANSWER_S
     events: Queue[Message | Subscribed] = Queue()
     with closing(Link(config.uplink, device, down_topic(device, "ack"), events)) as link:
         while time.monotonic() < deadline_s and not link.complaint:
-            link.publish(up_topic(device, "alerts"), pack_batch(Batch(epoch=None, batch=name))[0])
+            link.publish(up_topic(device, "alerts"), payload)
             with suppress(Empty, ValidationError):
                 event = events.get(timeout=1)
-                if isinstance(event, Message) and (ack := Ack.model_validate_json(event.payload)).batch == name:
-                    return time.time() - ack.now_s, ""
-        return None, "" if link.ready else link.complaint or "it does not answer"
+                if isinstance(event, Message):
+                    ack = Ack.model_validate_json(event.payload)
+                    if ack.batch == name:
+                        return _Contact(clock_error_s=time.time() - ack.now_s)
+        if link.ready:
+            return _Contact()
+        return _Contact(complaint=link.complaint or "it does not answer")

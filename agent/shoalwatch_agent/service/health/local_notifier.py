@@ -1,16 +1,18 @@
 """Telling the device's own targets, which works without the centre."""
 
-import secrets
 import time
 from contextlib import ExitStack
 
 from shoalwatch_agent.service.config import ServiceConfig
-from shoalwatch_agent.service.faults import Faults
+from shoalwatch_agent.service.faults import LONGEST_MESSAGE, Faults
 from shoalwatch_sync.edge.clock_reading import Reading
 from shoalwatch_sync.edge.uplink import Uplink
+from shoalwatch_sync.identities import new_alert_id
 from shoalwatch_sync.notifications.local import NoticeSender
 from shoalwatch_sync.notifications.wording import NOT_DELIVERED, Place, is_about_delivery
 from shoalwatch_sync.records import Alert
+
+_CENTRE_SILENT = "centre-silent"
 
 
 class LocalNotifier:
@@ -19,23 +21,21 @@ class LocalNotifier:
         self._place = Place(config.device.id, config.site.name, config.site.timezone)
         self._started_s = time.monotonic()
         self._unanswered: Alert | None = None
-        self._notifier = None
+        self._sender = None
         if config.notify:
-            self._notifier = NoticeSender(
-                config.device.data_dir, config.notify, undelivered_s=config.device.undelivered_s
-            )
-            stack.callback(self._notifier.close)
+            self._sender = NoticeSender(self._device.data_dir, config.notify, undelivered_s=self._device.undelivered_s)
+            stack.callback(self._sender.close)
 
     def tell(self, alert: Alert) -> None:
-        if self._notifier and alert.type != NOT_DELIVERED:  # The other targets here have had the notice itself.
-            self._notifier.tell(alert, self._place)
+        if self._sender and alert.type != NOT_DELIVERED:  # The other targets here have had the notice itself.
+            self._sender.tell(alert, self._place)
 
     def check_deliveries(self, faults: Faults) -> None:
         """The centre hears of a notice that one of the device's own targets has not taken."""
-        waiting = self._notifier.dispatcher.undelivered if self._notifier else []
+        waiting = self._sender.dispatcher.undelivered if self._sender else []
         late = [entry for entry in waiting if not is_about_delivery(entry.notice)]
         if not late:
-            faults.set(NOT_DELIVERED, None)
+            faults.clear(NOT_DELIVERED)
             return
         worst = max(late, key=lambda entry: entry.notice.kind == "critical")
         message = f"The device's own {worst.target_name} has not taken this notice: {worst.notice.title}."
@@ -49,13 +49,14 @@ class LocalNotifier:
             uplink.beat_now(unless_asking=True)
         if silent_s > self._device.uplink_silent_s and not self._unanswered:
             why = uplink.link.complaint or "the broker is there, but the collector does not answer"
+            message = f"Nothing is reaching the centre, so it will send no alerts: {why}. Records are kept."
             self._unanswered = Alert(
-                id=f"centre-silent-{secrets.token_hex(8)}",
+                id=new_alert_id(_CENTRE_SILENT),
                 deployment="none",
                 camera=None,
-                type="centre-silent",
+                type=_CENTRE_SILENT,
                 severity="critical",
-                message=f"Nothing is reaching the centre, so it will send no alerts: {why}. Records are kept."[:1000],
+                message=message[:LONGEST_MESSAGE],
                 raised=reading.at(now_s),
                 cleared=None,
                 **reading.stamped("raised"),

@@ -22,7 +22,7 @@ from shoalwatch_agent.stills.pipeline import StillPipeline
 from shoalwatch_agent.tank.proposal import propose_outline
 from shoalwatch_agent.tank_settings import TankSettings
 from shoalwatch_agent.video.files import VideoFile
-from shoalwatch_agent.video.frames import working_size
+from shoalwatch_agent.video.frames import Frame, working_size
 from shoalwatch_agent.video.opening import read_opening
 from shoalwatch_agent.video.origin import Origin
 from shoalwatch_agent.video.start_time import StartTime
@@ -32,39 +32,58 @@ from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import Alert, Clip
 
 _NO_ZONE = "No site.timezone is set, so hours of the day may be wrong"
+_OUTLINE_PICTURES = 30  # At most this many are used to propose a tank's outline.
+_SHORTEST_SPAN_S = 1e-3  # For an opening of one frame.
 
 
 def preview(camera: SourcedCamera, site: Site, out: Path) -> Iterator[str]:
     """Analyse the first seconds of footage, write a picture, and say what was found."""
     pipeline = Pipeline(camera, site)
     if isinstance(camera.source, Path):
-        footage = find_footage([camera.source])
-        if camera.source in footage.unreadable:
-            raise InputError(f"{camera.source}: {footage.unreadable[camera.source]}")
-        if not footage.videos:
-            yield from _preview_pictures(footage.series[-1], camera, site, out)
-            return
-        path = footage.videos[0]
-        if path.is_dir():
-            yield f"{path} holds no video or picture yet"
-            return
-        video = VideoFile(path, camera.fps)
-        opening, origin = read_opening(video.frames(camera.working_pixels)), pipeline.origin_of(video)
+        yield from _preview_files(camera.source, camera, pipeline, out)
     else:
-        with closing(Stream(camera.source.get_secret_value())) as stream:
-            opening = read_opening(stream.frames(camera.working_pixels, lambda: True))
-        if not opening:
-            raise stream.fault or StreamError("silent", "it sends no frames")
-        origin = Origin(
-            "check", "", StartTime(datetime.now(UTC), "clock", False, None), pipeline.analysis, pipeline.deployment
-        )
-    rate = (opening[-1].number - opening[0].number) / max(opening[-1].time_s - opening[0].time_s, 1e-3)
-    pictures = [frame.picture for frame in opening[:: len(opening) // 30 + 1]]
+        yield from _preview_stream(camera.source.get_secret_value(), camera, pipeline, out)
+
+
+def _preview_files(source: Path, camera: SourcedCamera, pipeline: Pipeline, out: Path) -> Iterator[str]:
+    footage = find_footage([source])
+    if source in footage.unreadable:
+        raise InputError(f"{source}: {footage.unreadable[source]}")
+    if not footage.videos:
+        yield from _preview_pictures(footage.series[-1], camera, pipeline.site, out)
+        return
+    path = footage.videos[0]
+    if path.is_dir():
+        yield f"{path} holds no video or picture yet"
+        return
+    video = VideoFile(path, camera.fps)
+    opening = read_opening(video.frames(camera.working_pixels))
+    yield from _preview_frames(opening, pipeline.origin_of(video), camera, pipeline, out)
+
+
+def _preview_stream(address: str, camera: SourcedCamera, pipeline: Pipeline, out: Path) -> Iterator[str]:
+    with closing(Stream(address)) as stream:
+        opening = read_opening(stream.frames(camera.working_pixels, lambda: True))
+    if not opening:
+        raise stream.fault or StreamError("silent", "it sends no frames")
+    start = StartTime(datetime.now(UTC), "clock", False, None)
+    origin = Origin("check", "", start, pipeline.analysis, pipeline.deployment)
+    yield from _preview_frames(opening, origin, camera, pipeline, out)
+
+
+def _preview_frames(
+    opening: list[Frame], origin: Origin, camera: SourcedCamera, pipeline: Pipeline, out: Path
+) -> Iterator[str]:
+    first = opening[0]
+    last = opening[-1]
+    rate = (last.number - first.number) / max(last.time_s - first.time_s, _SHORTEST_SPAN_S)
+    step = len(opening) // _OUTLINE_PICTURES + 1
+    pictures = [frame.picture for frame in opening[::step]]
     proposal = propose_outline(pictures, Scenery(pictures).picture) if camera.traits.is_enclosed else {}
-    path = _draw(opening[-1].picture.to_bgr(), camera, proposal, out)
+    path = _draw(last.picture.to_bgr(), camera, proposal, out)
 
     clip = next(result.clip for result in pipeline.run(iter(opening), origin) if not isinstance(result, Alert))
-    width, height = opening[0].source_size
+    width, height = first.source_size
     yield f"{width} x {height} at {rate:.3g} fps; {_seen(clip)}"
     if origin.start.doubt:
         yield f"Its time is in doubt, since {origin.start.doubt}, or the setting of that name"
@@ -75,7 +94,7 @@ def preview(camera: SourcedCamera, site: Site, out: Path) -> Iterator[str]:
         yield f"The proposed outline, for [cameras.tank]: {name} = {json.dumps(value)}"
     if proposal and not camera.tank.inlet:
         yield "No inlet is set, so crowding there will go unnoticed"
-    if not site.timezone:
+    if not pipeline.site.timezone:
         yield _NO_ZONE
 
 
@@ -83,11 +102,13 @@ def _preview_pictures(series: Series, camera: SourcedCamera, site: Site, out: Pa
     pipeline = StillPipeline(camera, site)
     *_, last = series.stills()
     result, origin, bgr = pipeline.analyse(last)
-    yield f"{last.name} is {bgr.shape[1]} x {bgr.shape[0]}; {_seen(result.clip)}"
+    height, width = bgr.shape[:2]
+    yield f"{last.name} is {width} x {height}; {_seen(result.clip)}"
     yield f"It was taken at {origin.start.local(0):%Y-%m-%d %H:%M:%S %Z} (time source: {origin.start.source})"
     yield _loaded(pipeline.manifests)
-    size = working_size(bgr.shape[1], bgr.shape[0], camera.working_pixels)
-    yield f"Look at {_draw(cv2.resize(bgr, size, interpolation=cv2.INTER_AREA), camera, {}, out)}"
+    view = cv2.resize(bgr, working_size(width, height, camera.working_pixels), interpolation=cv2.INTER_AREA)
+    path = _draw(view, camera, proposal={}, out=out)
+    yield f"Look at {path}"
     if not site.timezone:
         yield _NO_ZONE
 
@@ -106,7 +127,8 @@ def _draw(view: Pixels, camera: SourcedCamera, proposal: Mapping[str, Any], out:
 def _seen(clip: Clip) -> str:
     if not clip.all_fish:
         return f"the view is {clip.view}; nothing could be counted"
-    return f"the view is {clip.view}; {'at least' if clip.lower_bound else 'up to'} {clip.all_fish.max_n} fish"
+    bound = "at least" if clip.lower_bound else "up to"
+    return f"the view is {clip.view}; {bound} {clip.all_fish.max_n} fish"
 
 
 def _loaded(manifests: Iterable[AnyManifest]) -> str:

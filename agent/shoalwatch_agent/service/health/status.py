@@ -8,7 +8,11 @@ from pydantic import BaseModel, ValidationError
 
 from shoalwatch_sync.wire.heartbeat import Heartbeat
 
-_FILE, _PADDED_BYTES, _STALE_S = "status.json", 16384, 15.0
+_FILE = "status.json"
+_PADDED_BYTES = 16384
+_STALE_S = 15.0
+_READ_ATTEMPTS = 3  # The file may be half written.
+_READ_PAUSE_S = 0.02
 
 
 class Status(BaseModel):
@@ -37,11 +41,11 @@ def write_status(data_dir: Path, status: Status) -> None:
 
 
 def read_status(data_dir: Path) -> Status | None:
-    for _ in range(3):  # It may be half written.
+    for _ in range(_READ_ATTEMPTS):
         try:
             return Status.model_validate_json((data_dir / _FILE).read_bytes())
         except FileNotFoundError:
             break
         except ValidationError:
-            time.sleep(0.02)
+            time.sleep(_READ_PAUSE_S)
     return None

@@ -1,160 +1,189 @@
-"""What stays on the device until the centre asks for it: each clip's video, boxes and crops.
-
-The files' names are the only index, so nothing can disagree with the folder after a crash. Each begins with a
-counter, which gives their order whatever the clock has done.
-"""
+"""What stays on the device until the centre asks for it: each clip's video, boxes and crops."""
 
 import gzip
 import json
-import os
-import re
 import shutil
 import time
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
+from pydantic import BaseModel
+
 from shoalwatch_agent.service.device import StorageSettings
+from shoalwatch_agent.service.storage.evidence_files import (
+    ALERT_MARK,
+    BOXES,
+    CROPS,
+    SOURCE,
+    VIDEO,
+    EvidenceFile,
+    files_in,
+    least_precious_first,
+)
 from shoalwatch_sync.support.supervision import Pulse
-from shoalwatch_sync.wire.saved_clip import SUFFIXES
+from shoalwatch_sync.wire.saved_clip import SavedClip
 
 if TYPE_CHECKING:
     from shoalwatch_agent.summaries.clips import ClipBoxes
 
 FOLDER = "evidence"
-VIDEO, BOXES, CROPS, SOURCE, _ALERT = (*SUFFIXES.values(),), ".boxes.csv.gz", ".crops.zip", ".source.json", ".alert"
-_ENDINGS = "|".join(map(re.escape, (*VIDEO, BOXES, CROPS, SOURCE, _ALERT)))
-_NAME = re.compile(rf"(\d{{8,15}})_([\w.-]+-\d+)(?:_[0-9a-f]{{16}})?({_ENDINGS})")
-_DETAILS_SHARE, _ALERTS_SHARE = 0.25, 0.7  # Of the quota. Past these, the oldest would leave no room for recent video.
+
+_BOXES_HEADER = "frame,time,track,left,top,width,height,certainty\n"
+_BOXES_ROW = "%d,%.3f,%d,%d,%d,%d,%d,%.2f\n"
+_MOST_RESERVED_SHARE = 0.1  # Of the disk, whatever `free_mb` asks.
+_FREEING_MARGIN = 1.2
+_SPACE_CHECK_S = 0.5
+_SHORTEST_TIDYING_REST_S = 2.0
+_TIDYING_REST = 200  # How many times as long as it took, before it is done again.
+_MARK_LEAD = 100  # A mark may be made before its clip's video, so it stays while it is within this many files.
 
 
-class _File(NamedTuple):
-    order: int
-    clip: str
-    suffix: str
-    """Empty for a stray."""
-    size: int
+class VideoSource(BaseModel):
+    """Where a clip's video lies within one of the user's own files, which is therefore not copied."""
+
     path: str
+    fps: float | None
+    clip: SavedClip
+
+
+class _OpenBoxes(NamedTuple):
+    clip: str
+    path: Path
+
+
+def reserve_bytes(settings: StorageSettings, disk_bytes: int) -> float:
+    """How much of the disk the agent keeps free."""
+    return min(settings.free_mb * 1e6, _MOST_RESERVED_SHARE * disk_bytes)
 
 
 class Evidence:
     """Safe from any thread. Failing to save evidence never stops the analysis."""
 
     def __init__(self, data_dir: Path, settings: StorageSettings) -> None:
-        self.folder, self._settings = data_dir / FOLDER, settings
         data_dir.mkdir(parents=True, exist_ok=True)
-        self.reserve_bytes = min(settings.free_mb * 1e6, shutil.disk_usage(data_dir).total / 10)
-        self._order = count(max((file.order for file in self._files()), default=0) + 1)
-        self._open_boxes: dict[str, tuple[str, Path]] = {}
-        self._tidying = Lock()
+        self.folder = data_dir / FOLDER
+        self.reserve_bytes = reserve_bytes(settings, shutil.disk_usage(data_dir).total)
         self.exhausted = False
         """Space is short, and there is nothing left here to delete."""
         self.failure: str | None = None
         """Why something could not be saved, until the agent has told of it."""
+        self._quota_bytes = settings.evidence_gb * 1e9
+        self._order = count(max((file.order for file in files_in(self.folder)), default=0) + 1)
+        self._open_boxes: dict[str, _OpenBoxes] = {}
+        """By camera, the file of the clip in progress."""
+        self._tidying = Lock()
 
     @property
     def wanted(self) -> bool:
-        return bool(self._settings.evidence_gb) and not self.exhausted
+        return self._quota_bytes > 0 and not self.exhausted
 
     def new_path(self, clip: str, suffix: str) -> Path:
         self.folder.mkdir(exist_ok=True)
         return self.folder / f"{next(self._order):08}_{clip}{suffix}"
 
     def find(self, clip: str, *endings: str) -> Path | None:
+        """The newest file of this clip that ends in one of these ways and is not empty."""
         names = {f"{clip}{ending}" for ending in endings}
-        found = [file for file in self._files() if file.size and Path(file.path).name.partition("_")[2] in names]
+        found = []
+        for file in files_in(self.folder):
+            _, _, name = Path(file.path).name.partition("_")
+            if file.size and name in names:
+                found.append(file)
         return Path(max(found).path) if found else None
 
     def protect(self, clips: Iterable[str]) -> None:
         """Their video will go last. A clip may be one that is still to come."""
+        if not self.wanted:
+            return
         with suppress(OSError):
-            for clip in clips if self.wanted else ():
-                self.new_path(clip, _ALERT).touch()
+            for clip in clips:
+                self.new_path(clip, ALERT_MARK).touch()
 
-    def keep(self, result: "ClipBoxes", source: dict[str, object] | None) -> None:
-        """Add a checkpoint's boxes, or a finished clip's. `source` says in which file its video is."""
-        clip = result.clip
+    def keep(self, result: "ClipBoxes", source: VideoSource | None) -> None:
+        """Add a checkpoint's boxes, or a finished clip's with its crops."""
         if not self.wanted:
             return
         try:
-            name, path = self._open_boxes.pop(clip.camera, ("", Path()))
-            header = "" if name == clip.id else "frame,time,track,left,top,width,height,certainty\n"
-            path = self.new_path(clip.id, f"_{clip.analysis}{BOXES}") if header else path
-            rows = result.rows - (0, clip.offset_s, 0, 0, 0, 0, 0, 0)
-            text = header + "%d,%.3f,%d,%d,%d,%d,%d,%.2f\n" * len(rows) % tuple(rows.ravel().tolist())
-            if header or path.exists():
-                with path.open("ab") as file:  # Gzip members may follow each other.
-                    file.write(gzip.compress(text.encode(), 3, mtime=0))
-            if not clip.complete:
-                self._open_boxes[clip.camera] = clip.id, path
-                return
-            with zipfile.ZipFile(self.new_path(clip.id, f"_{clip.analysis}{CROPS}"), "w") as archive:
-                for track, jpeg in result.crops.items():
-                    archive.writestr(zipfile.ZipInfo(f"{track}.jpg"), jpeg)
-            if source:
-                self.new_path(clip.id, SOURCE).write_text(json.dumps(source))
+            self._add_boxes(result)
+            if result.clip.complete:
+                self._write_crops(result)
+                if source:
+                    self.new_path(result.clip.id, SOURCE).write_text(json.dumps(source.model_dump(mode="json")))
         except OSError as error:
             self.failure = f"A clip's boxes and crops could not be saved ({error.strerror})."
 
     def keep_tidy(self, pulse: Pulse) -> None:
-        """Look through the folder now and then, and at once when space runs short."""
+        """Look through the folder now and then, and at once when space runs short or comes back."""
         due_s = 0.0
         while pulse.beat():
-            if (started_s := time.monotonic()) >= due_s or bool(self._short_bytes()) != self.exhausted:
+            started_s = time.monotonic()
+            is_short = self._short_bytes() > 0
+            if started_s >= due_s or is_short != self.exhausted:
                 self.tidy()
-                due_s = started_s + max(2.0, 200 * (time.monotonic() - started_s))
-            pulse.rest(0.5)
+                took_s = time.monotonic() - started_s
+                due_s = started_s + max(_SHORTEST_TIDYING_REST_S, _TIDYING_REST * took_s)
+            pulse.rest(_SPACE_CHECK_S)
 
     def tidy(self) -> None:
         with self._tidying:
-            files, quota, short = sorted(self._files()), self._settings.evidence_gb * 1e9, self._short_bytes()
-            excess = max(sum(file.size for file in files) - quota, short * 1.2)
+            files = list(files_in(self.folder))
+            short_bytes = self._short_bytes()
+            over_quota_bytes = sum(file.size for file in files) - self._quota_bytes
+            excess_bytes = max(over_quota_bytes, _FREEING_MARGIN * short_bytes)
             kept = set(files)
-            for file in _least_precious_first(files, quota):
-                if excess <= 0:
+            for file in least_precious_first(files, self._quota_bytes):
+                if excess_bytes <= 0:
                     break
                 with suppress(OSError):
                     Path(file.path).unlink()
-                    excess -= file.size
+                    excess_bytes -= file.size
                     kept.remove(file)
-            oldest = min((file.order for file in kept if file.suffix in VIDEO), default=0)
-            videos = {file.clip for file in kept if file.suffix in VIDEO}
-            for file in kept:
-                if file.suffix == _ALERT and file.order < oldest - 100 and file.clip not in videos:
-                    Path(file.path).unlink(missing_ok=True)
-            self.exhausted = bool(short and self._short_bytes())
+            _delete_old_marks(kept)
+            self.exhausted = short_bytes > 0 and self._short_bytes() > 0
+
+    def _add_boxes(self, result: "ClipBoxes") -> None:
+        clip = result.clip
+        begun = self._open_boxes.pop(clip.camera, None)
+        if begun and begun.clip == clip.id:
+            path = begun.path
+            if path.exists():  # It may have been deleted for room.
+                _append_gzip(path, _boxes_text(result))
+        else:
+            path = self.new_path(clip.id, f"_{clip.analysis}{BOXES}")
+            _append_gzip(path, _BOXES_HEADER + _boxes_text(result))
+        if not clip.complete:
+            self._open_boxes[clip.camera] = _OpenBoxes(clip.id, path)
+
+    def _write_crops(self, result: "ClipBoxes") -> None:
+        path = self.new_path(result.clip.id, f"_{result.clip.analysis}{CROPS}")
+        with zipfile.ZipFile(path, "w") as archive:
+            for track, jpeg in result.crops.items():
+                archive.writestr(zipfile.ZipInfo(f"{track}.jpg"), jpeg)
 
     def _short_bytes(self) -> float:
         return max(self.reserve_bytes - shutil.disk_usage(self.folder.parent).free, 0)
 
-    def _files(self, folder: str | None = None) -> Iterator[_File]:
-        """Links are never followed, so nothing outside the folder can be deleted."""
-        with suppress(OSError), os.scandir(folder or self.folder) as entries:
-            for entry in entries:
-                with suppress(OSError):
-                    if entry.is_dir(follow_symlinks=False):
-                        yield from self._files(entry.path)
-                        continue
-                    ours, size = not folder and _NAME.fullmatch(entry.name), entry.stat(follow_symlinks=False).st_size
-                    yield (
-                        _File(int(ours[1]), ours[2], ours[3], size, entry.path)
-                        if ours
-                        else _File(0, "", "", size, entry.path)
-                    )
+
+def _boxes_text(result: "ClipBoxes") -> str:
+    """Times count from the start of the clip."""
+    offset_s = result.clip.offset_s
+    return "".join(_BOXES_ROW % (frame, time_s - offset_s, *box) for frame, time_s, *box in result.rows.tolist())
 
 
-def _least_precious_first(files: list[_File], quota: float) -> list[_File]:
-    """Strays; then plain video; then the video around alerts; then boxes and crops. Within each, the oldest."""
-    alerted = {file.clip for file in files if file.suffix == _ALERT}
-    room, ranked = {1: _ALERTS_SHARE * quota, 2: _DETAILS_SHARE * quota}, []
-    for file in reversed(files):
-        rank = int(file.clip in alerted) if file.suffix in VIDEO else 2 if file.suffix else 0
-        if rank:
-            rank, room[rank] = rank * (room[rank] > 0), room[rank] - file.size
-        if file.suffix != _ALERT:
-            ranked.append((rank, file))
-    return [file for _, file in sorted(ranked)]
+def _append_gzip(path: Path, text: str) -> None:
+    with path.open("ab") as file:  # Gzip members may follow each other.
+        file.write(gzip.compress(text.encode(), compresslevel=3, mtime=0))
+
+
+def _delete_old_marks(files: Collection[EvidenceFile]) -> None:
+    videos = [file for file in files if file.suffix in VIDEO]
+    oldest_video = min((video.order for video in videos), default=0)
+    clips_with_video = {video.clip for video in videos}
+    for file in files:
+        if file.suffix == ALERT_MARK and file.order < oldest_video - _MARK_LEAD and file.clip not in clips_with_video:
+            Path(file.path).unlink(missing_ok=True)

@@ -8,21 +8,33 @@ import zipfile
 from collections.abc import Collection, Iterator
 from itertools import combinations
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
 from shoalwatch_agent.service.config import AgentConfig, SourcedCamera
+from shoalwatch_agent.service.faults import fit_to_send
 from shoalwatch_models.bundle import LARGEST_BYTES, MANIFEST, MODEL, DetectorManifest, read_manifest
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import Report, UpdateState
 from shoalwatch_sync.support.config import read_config
-from shoalwatch_sync.support.credentials import redacted
 from shoalwatch_sync.support.replacing import replacing, replacing_text
 from shoalwatch_sync.wire.order_ids import WITHDRAWN
-from shoalwatch_sync.wire.orders import Slot
+from shoalwatch_sync.wire.orders import Slot, Update
 
 log = logging.getLogger(__name__)
+
+Suspect = Slot | Literal["trial"]
+"""What may be left out of a start: the update in use in a slot, or the one on trial."""
+
+
+def update_name(slot: Slot, version: int) -> str:
+    return f"{slot} version {version}"
+
+
+class Seen(NamedTuple):
+    version: int
+    order: str
 
 
 class Trial(BaseModel):
@@ -34,9 +46,17 @@ class Trial(BaseModel):
     worked: list[str] = []
     """The cameras that must give frames under it."""
 
+    @property
+    def name(self) -> str:
+        return update_name(self.slot, self.version)
+
+    @property
+    def is_of_a_model(self) -> bool:
+        return self.slot not in ("config", "certificate")
+
 
 class _State(BaseModel):
-    seen: dict[Slot, tuple[int, str]] = {}
+    seen: dict[Slot, Seen] = {}
     """The newest version and order that has been taken up or turned down."""
     in_use: dict[Slot, int] = {}
     replaced: dict[Slot, str] = {}
@@ -53,8 +73,10 @@ class UpdateStore:
     """Kept apart from the outbox, so that losing that does not let an old update be replayed."""
 
     def __init__(self, own_file: Path) -> None:
-        self._own_file, self.own = own_file, read_config(own_file, AgentConfig)
-        self.folder, self.state = self.own.device.data_dir / "updates", _State()
+        self._own_file = own_file
+        self.own = read_config(own_file, AgentConfig)
+        self.folder = self.own.device.data_dir / "updates"
+        self.state = _State()
         self.failure: str | None = None
         """Of reading or saving the state, until the agent has told of it."""
         try:
@@ -71,38 +93,41 @@ class UpdateStore:
 
     @property
     def _overridden(self) -> set[Slot]:
-        """Someone on site has changed the device's own file since, to something other than the update."""
-        return {
-            slot
-            for slot, version in self.state.in_use.items()
-            if slot in self.state.replaced
-            and self._own_hashes[slot] not in (self.state.replaced[slot], _hash(self.path(slot, version)))
-        }
+        """The slots whose own file someone on site has changed since, to something other than the update."""
+        overridden: set[Slot] = set()
+        for slot, version in self.state.in_use.items():
+            if slot in self.state.replaced:
+                expected_hashes = (self.state.replaced[slot], _hash(self.path(slot, version)))
+                if self._own_hashes[slot] not in expected_hashes:
+                    overridden.add(slot)
+        return overridden
 
     def path(self, slot: Slot, version: int) -> Path:
         return self.folder / f"{slot}-{version}"
 
-    def sets_to_leave_out(self) -> Iterator[Collection[Slot | Literal["trial"]]]:
-        """Of updates, for a start. The smallest sets come first, and the newest updates within them."""
+    def sets_to_leave_out(self) -> Iterator[Collection[Suspect]]:
+        """The sets of updates that a start may try without: the smallest sets first, and the newest updates first."""
         newest_first = sorted(self.state.in_use.keys() - self._overridden, key=lambda slot: -self.state.in_use[slot])
-        suspects: list[Slot | Literal["trial"]] = ["trial", *newest_first] if self.state.trial else [*newest_first]
+        suspects: list[Suspect] = [*newest_first]
+        if self.state.trial:
+            suspects.insert(0, "trial")
         for size in range(len(suspects) + 1):
             yield from combinations(suspects, size)
 
-    def start_without(self, left_out: Collection[Slot | Literal["trial"]], why: str) -> None:
+    def start_without(self, left_out: Collection[Suspect], why: str) -> None:
         """Report what is now withheld, and what is back in use."""
         if "trial" in left_out and self.state.trial:
             self.conclude("rolled-back", why)
         withheld: dict[Slot, str] = {slot: why for slot in left_out if slot != "trial"}
         withheld |= {slot: f"the device's own {slot} has been changed, and is used" for slot in self._overridden}
-        before, self.state.withheld = self.state.withheld, withheld
+        before = self.state.withheld
+        self.state.withheld = withheld
         for slot, version in self.state.in_use.items():
             if withheld.get(slot) != before.get(slot):
-                order = self.state.orders.get(slot) or self.state.seen[slot][1]
+                order = self.state.orders.get(slot) or self.state.seen[slot].order
                 state: UpdateState = "rolled-back" if slot in withheld else "applied"
-                self.report(
-                    f"{order}{WITHDRAWN}", state, f"{slot} version {version}: {withheld.get(slot, 'in use again')}"
-                )
+                reason = withheld.get(slot, "in use again")
+                self.report(order + WITHDRAWN, state, f"{update_name(slot, version)}: {reason}")
 
     def set_stage(self, stage: Literal["ready", "running"]) -> None:
         if self.state.trial and self.state.trial.stage != stage:
@@ -111,7 +136,9 @@ class UpdateStore:
 
     def config(self, trial: Trial | None = None, left_out: Collection[str] | None = None) -> AgentConfig:
         """Unless told otherwise, it leaves out what was withheld at the latest start."""
-        absent = {*(self.state.withheld if left_out is None else left_out), *self._overridden}
+        if left_out is None:
+            left_out = self.state.withheld
+        absent = {*left_out, *self._overridden}
         versions = {slot: version for slot, version in self.state.in_use.items() if slot not in absent}
         if trial and "trial" not in absent:
             versions[trial.slot] = trial.version
@@ -119,17 +146,23 @@ class UpdateStore:
         config = self.own
         if "config" in paths:
             config = read_config(paths["config"], AgentConfig, folder=self._own_file.parent)
-            if (config.device.id, config.device.data_dir) != (self.own.device.id, self.own.device.data_dir):
+            if config.device.id != self.own.device.id or config.device.data_dir != self.own.device.data_dir:
                 raise InputError("device.id and device.data_dir can be changed only on the device")
         uplink = config.uplink.model_copy(update={"certificate": paths.get("certificate", config.uplink.certificate)})
         updates = config.updates.model_copy(update={"key": self.own.updates.key})
         cameras = tuple(_with_models(camera, paths) for camera in config.cameras)
         return config.model_copy(update={"uplink": uplink, "updates": updates, "cameras": cameras})
 
+    def begin_trial(self, order: str, update: Update) -> Trial:
+        self.state.seen[update.slot] = Seen(update.version, order)
+        self.state.trial = Trial(order=order, slot=update.slot, version=update.version, stage="comparing")
+        self.save()
+        return self.state.trial
+
     def unpack(self, trial: Trial, content: bytes) -> None:
         path = self.path(trial.slot, trial.version)
         files = {path: content}
-        if trial.slot not in ("config", "certificate"):
+        if trial.is_of_a_model:
             with zipfile.ZipFile(io.BytesIO(content)) as bundle:
                 files = {path / name: bundle.open(name).read(LARGEST_BYTES + 1) for name in (MANIFEST, MODEL)}
         for file, data in files.items():
@@ -138,23 +171,27 @@ class UpdateStore:
                 partial.write_bytes(data)
 
     def conclude(self, state: UpdateState, detail: str) -> None:
-        trial, self.state.trial = self.state.trial, None
+        trial = self.state.trial
         assert trial
+        self.state.trial = None
         if state == "applied":
             self.state.in_use[trial.slot] = trial.version
             self.state.orders[trial.slot] = trial.order
             self.state.withheld.pop(trial.slot, None)
             if trial.slot in self._own_hashes:
                 self.state.replaced[trial.slot] = self._own_hashes[trial.slot]
-        self.report(trial.order, state, f"{trial.slot} version {trial.version}: {detail}")
+        self.report(trial.order, state, f"{trial.name}: {detail}")
         kept = {self.path(slot, version) for slot, version in self.state.in_use.items()}
         for path in set(self.folder.glob(f"{trial.slot}-*")) - kept:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
 
     def report(self, order: str, state: UpdateState, detail: str) -> None:
-        log.log(logging.INFO if state in ("trying", "applied") else logging.ERROR, "Update %s: %s", state, detail)
-        detail = redacted("".join(filter(str.isprintable, detail)))[:1000]
-        self.state.unsent.append(Report(id=order, complete=state != "trying", state=state, detail=detail))
+        level = logging.INFO if state in ("trying", "applied") else logging.ERROR
+        log.log(level, "Update %s: %s", state, detail)
+        self.state.unsent.append(Report(id=order, complete=state != "trying", state=state, detail=fit_to_send(detail)))
         self.save()
 
     def save(self) -> None:
@@ -166,7 +203,7 @@ class UpdateStore:
 
 
 def _with_models(camera: SourcedCamera, paths: dict[Slot, Path]) -> SourcedCamera:
-    changes: dict[str, Any] = {}
+    changes: dict[str, BaseModel] = {}
     if "detector" in paths and camera.uses_network and _suits(paths["detector"], camera):
         changes["detection"] = camera.detection.model_copy(update={"model": paths["detector"]})
     if "species" in paths and camera.names_species:

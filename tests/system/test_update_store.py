@@ -20,7 +20,7 @@ cameras = [{id = "reef", source = "a"}, {id = "tank", source = "b", profile = "t
 )
 def test_a_pushed_detector_serves_only_the_profiles_that_it_was_made_for(tmp_path, bundle, takers):
     (tmp_path / "agent.toml").write_text(REEF_AND_TANK)
-    shelf = UpdateStore(tmp_path / "agent.toml")
-    shutil.copytree(bundle, shelf.path("detector", 1))
-    config = shelf.config(Trial(order="o", slot="detector", version=1, stage="running"))
+    store = UpdateStore(tmp_path / "agent.toml")
+    shutil.copytree(bundle, store.path("detector", 1))
+    config = store.config(Trial(order="o", slot="detector", version=1, stage="running"))
     assert [camera.id for camera in config.cameras if camera.detection.model] == takers
