@@ -4,172 +4,172 @@ Everything is on loopback: the outbox and uplink in this process, mosquitto and 
 are real ones, from ten minutes of the footage, queued again and again under other ids and times.
 """
 
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from datetime import timedelta
-from itertools import cycle, islice
 from pathlib import Path
-
-from common import data_folder
-
-sys.path.insert(0, str(Path(__file__).parent.parent))
+from typing import NamedTuple
 
 import numpy as np
 
-from harness.rig import QUIET, Device, Mosquitto, Processes, Wire
-from harness.support import AT_NOON, ROOT, SHOALWATCH, Webhook, alert, clip
-from shoalwatch_agent.pipeline import Pipeline
+from benchmarks.examples import CLIP_S, HEARTBEAT, reef_clip, tank_clip
+from harness.fleet_site import FleetSite
+from harness.relay import Relay
+from harness.rig import QUIET, Device, Mosquitto, Processes, editing_toml
+from harness.support import SHOALWATCH, Webhook, alert, clip
 from shoalwatch_agent.service.device import Device as DeviceSettings
-from shoalwatch_agent.settings import CameraSettings, Site
-from shoalwatch_agent.summaries.clips import ClipBoxes
-from shoalwatch_agent.video.files import VideoFile
-from shoalwatch_agent.video.finding import find_videos
-from shoalwatch_agent.video.origin import Origin
 from shoalwatch_sync.edge.outbox import Outbox
-from shoalwatch_sync.fleet.folder import Fleet
 from shoalwatch_sync.identities import paths_id
 from shoalwatch_sync.records import Clip, Paths
-from shoalwatch_sync.wire.heartbeat import CameraBeat, Heartbeat
-from shoalwatch_sync.wire.link import BrokerSettings
 
-BEAT = Heartbeat(
-    **{"interval_s": 86400, "software": "0.1.0", "running_s": 1234567, "backlog": 0, "disk_free_mb": 51234},
-    **{"memory_mb": 301, "temperature_c": 54.3, "clock": "confirmed", "certificate_days": 1701},
-    cameras=[
-        CameraBeat(
-            id="cam1",
-            deployment="9f2c41d07be35a16",
-            analysis="c0a8e1f2b3d45566",
-            state="analysing",
-            fps=24.9,
-            frames=30864175,
-        )
-    ],
-)
 HEADER_BYTES = 2 * 52  # IP and TCP, for each segment and for its acknowledgement.
+DAY_S = 86400
+CLIPS_AN_HOUR = 3600 // CLIP_S
+CLIPS_A_MONTH = 30 * 24 * CLIPS_AN_HOUR
+PATIENCE_S = 3600
 
 
-def ten_minutes(videos: list[Path], profile: str, fps: float) -> ClipBoxes:
-    pixels = CameraSettings(profile=profile).working_pixels
-    frames = (
-        frame for video in cycle(videos) for frame in VideoFile(video).frames(pixels) if frame.source_size[1] != 480
-    )
-    joined = (replace(f, number=n, time_s=(n - 1) / fps) for n, f in enumerate(islice(frames, int(600 * fps)), 1))
-    pipeline = Pipeline(CameraSettings(profile=profile), Site(), simulated=True)
-    origin = Origin("source", "scene", AT_NOON, pipeline.analysis, pipeline.deployment)
-    return next(result for result in pipeline.run(joined, origin) if isinstance(result, ClipBoxes))
+class Example(NamedTuple):
+    clip: Clip
+    paths: Paths | None = None
+
+    def copies(self, numbers: range) -> Iterator[Clip | Paths]:
+        for number in numbers:
+            name = f"{self.clip.id}{self.clip.deployment}-{CLIP_S * number}"
+            start = self.clip.start + timedelta(seconds=CLIP_S * number)
+            if self.paths:
+                yield self.paths.model_copy(update={"id": paths_id(name, self.clip.analysis), "clip": name})
+            yield self.clip.model_copy(update={"id": name, "start": start})
+
+    def with_tracks(self, count: int) -> "Example":
+        sightings = self.clip.sightings[:count]
+        tracks = {sighting.track for sighting in sightings}
+        kept = [path for path in self.paths.tracks if path.track in tracks]
+        paths = self.paths.model_copy(update={"tracks": kept}) if kept else None
+        return Example(self.clip.model_copy(update={"sightings": sightings}), paths)
 
 
-def copies(of: ClipBoxes, numbers: range) -> Iterator[Clip | Paths]:
-    for n in numbers:
-        name = f"{of.clip.id}{of.clip.deployment}-{600 * n}"
-        if of.paths:
-            yield of.paths.model_copy(update={"id": paths_id(name, of.clip.analysis), "clip": name})
-        yield of.clip.model_copy(update={"id": name, "start": of.clip.start + timedelta(minutes=10 * n)})
+class Centre(ExitStack):
+    """A broker with TLS and a collector that tells a webhook, with the outbox of one device."""
 
-
-def with_tracks(count: int | None, whole: ClipBoxes) -> ClipBoxes:
-    kept = whole.clip.sightings[:count]
-    paths = [path for path in whole.paths.tracks if path.track in {seen.track for seen in kept}]
-    fewer_paths = whole.paths.model_copy(update={"tracks": paths}) if paths else None
-    return ClipBoxes(whole.clip.model_copy(update={"sightings": kept}), whole.rows, whole.keypoints, paths=fewer_paths)
-
-
-class Bench(ExitStack):
     def __init__(self) -> None:
         super().__init__()
-        folder, spawn = Path(self.enter_context(tempfile.TemporaryDirectory())), self.keep(Processes())
-        self.hook, self.outbox, broker = self.keep(Webhook()), self.keep(Outbox(folder)), Mosquitto(folder, spawn)
-        Fleet.create(keys := folder / "fleet", ["127.0.0.1"], broker.port, ROOT / "firmware_config")
-        with Fleet.opened(keys) as fleet:
-            self._box = fleet.add_device("reef", ROOT / "firmware_config", 9)
-        broker.start_with((keys / "broker/mosquitto.conf").read_text())
-        with (config := keys / "collector/collector.toml").open("a") as file:
-            file.write(f'[[notify]]\nurl = "{self.hook.url}"\n')
-        spawn([*SHOALWATCH, "collector", "--config", config, "--db", folder / "master.db"], **QUIET)
-        self.port = broker.port
+        folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        spawn = self._keep(Processes())
+        self.webhook = self._keep(Webhook())
+        self.outbox = self._keep(Outbox(folder))
+        self._site = FleetSite(folder, Mosquitto(folder, spawn), master=None)
+        self._site.create("reef")
+        self._site.mosquitto.start_with((self._site.keys / "broker/mosquitto.conf").read_text())
+        config = self._site.keys / "collector/collector.toml"
+        with editing_toml(config) as settings:
+            settings["notify"] = [{"url": self.webhook.url}]
+        spawn([*SHOALWATCH, "collector", "--config", config, "--db", self._site.db], **QUIET)
 
-    def keep(self, thing):
-        return self.enter_context(closing(thing))
+    def relay(self, **options: float) -> Relay:
+        return self._keep(Relay(self._site.mosquitto.port, **options))
 
-    def device(self, port: int | None = None) -> Device:
-        files = {"ca": self._box / "ca.pem", "certificate": self._box / "device.pem", "key": self._box / "device.key"}
-        settings = BrokerSettings(url=f"mqtts://127.0.0.1:{port or self.port}", **files)
-        (device := self.keep(Device(settings, self.outbox, heartbeat=lambda: BEAT))).sync()
+    def device(self, through: Relay | None = None) -> Device:
+        settings = self._site.credentials(self._site.keys / "devices/reef")
+        if through:
+            settings = settings.model_copy(update={"url": f"mqtts://127.0.0.1:{through.port}"})
+        device = self._keep(Device(settings, self.outbox, heartbeat=lambda: HEARTBEAT))
+        device.sync()
         return device
 
+    def told_s(self, index: int) -> float:
+        """The uptime at which the webhook had this one of its messages."""
+        self.webhook.titles(index + 1)
+        return self.webhook.received[index]["at"]
 
-def a_day(name: str, example: ClipBoxes, hours: int) -> None:
-    with Bench() as bench:
-        device = bench.device((wire := bench.keep(Wire(bench.port))).port)
-        for n in range(6 * hours):
-            bench.outbox.put(copies(example, range(n, n + 1)))
+    def _keep(self, thing):
+        return self.enter_context(closing(thing))
+
+
+def a_day(name: str, example: Example, hours: int) -> None:
+    with Centre() as centre:
+        relay = centre.relay()
+        device = centre.device(through=relay)
+        for number in range(hours * CLIPS_AN_HOUR):
+            centre.outbox.put(example.copies(range(number, number + 1)))
             device.sync()
-        for _ in range(int(86400 / DeviceSettings(id="reef").heartbeat_s)):
+        for _ in range(int(DAY_S / DeviceSettings(id="reef").heartbeat_s)):
             device.uplink.beat_now()
             device.sync()
-        with_headers = wire.bytes + HEADER_BYTES * wire.segments
+        with_headers = relay.bytes + HEADER_BYTES * relay.segments
         print(
-            f"{name}, {hours} h, {len(example.clip.sightings)} tracks a clip: {wire.bytes / 1e6:.2f} MB a day",
-            end="",
+            f"{name}, {hours} h, {len(example.clip.sightings)} tracks a clip: {relay.bytes / 1e6:.2f} MB a day"
+            f" of TLS, about {with_headers / 1e6:.2f} MB with TCP and IP"
         )
-        print(f" of TLS, about {with_headers / 1e6:.2f} MB with TCP and IP")
 
 
-def drain(name: str, example: ClipBoxes, count: int) -> None:
-    with Bench() as bench:
-        device = bench.device()
-        bench.outbox.put([*copies(example, range(count)), alert("urgent", severity="critical")])
+def drain(name: str, example: Example, count: int) -> None:
+    with Centre() as centre:
+        device = centre.device()
+        centre.outbox.put([*example.copies(range(count)), alert("urgent", severity="critical")])
         started_s = time.monotonic()
-        device.sync(3600)
-        took_s, parts = time.monotonic() - started_s, 1 + len(example.clip.windows)
-        rates = f"{count / took_s:,.0f} a second, or {count * parts / took_s:,.0f} counting their windows"
-        alerted_s = bench.hook.received[0]["at"] - started_s
-        print(f"{name}: {count:,} clips in {took_s:.1f} s; {rates}; the alert queued last took {alerted_s:.2f} s")
+        device.sync(PATIENCE_S)
+        took_s = time.monotonic() - started_s
+        parts = count * (1 + len(example.clip.windows))
+        print(
+            f"{name}: {count:,} clips in {took_s:.1f} s;"
+            f" {count / took_s:,.0f} a second, or {parts / took_s:,.0f} counting their windows;"
+            f" the alert queued last took {centre.told_s(0) - started_s:.2f} s"
+        )
 
 
-def alerts_behind(example: ClipBoxes, backlog: int = 100_000, count: int = 200) -> None:
-    with Bench() as bench:
-        device, delays_s, serial = bench.device(), [], 0
-        for k in range(count):
-            if (short := backlog - bench.outbox.backlog()) > 0:
-                bench.outbox.put(copies(example, range(serial, serial := serial + short)))
-            device.run_until(lambda: bench.outbox.backlog() < backlog)
+def alerts_behind(example: Example, backlog: int = 100_000, count: int = 200) -> None:
+    with Centre() as centre:
+        device = centre.device()
+        delays_s = []
+        queued = 0
+        for index in range(count):
+            missing = max(backlog - centre.outbox.backlog(), 0)
+            centre.outbox.put(example.copies(range(queued, queued + missing)))
+            queued += missing
+            device.run_until(lambda: centre.outbox.backlog() < backlog)
             raised_s = time.monotonic()
-            bench.outbox.put([alert(f"a{k}", severity="critical")])
-            device.run_until(lambda k=k: len(bench.hook.received) > k)
-            delays_s.append(bench.hook.received[k]["at"] - raised_s)
-        middle, worst = np.percentile(delays_s, [50, 99])
-        print(f"{count} alerts behind {backlog:,} small clips reach a webhook in {middle:.2f} s; {worst:.2f} s at p99")
+            centre.outbox.put([alert(f"a{index}", severity="critical")])
+            device.run_until(lambda index=index: len(centre.webhook.received) > index)
+            delays_s.append(centre.told_s(index) - raised_s)
+        median_s, p99_s = np.percentile(delays_s, [50, 99])
+        print(
+            f"{count} alerts behind {backlog:,} small clips reach a webhook in {median_s:.2f} s; {p99_s:.2f} s at p99"
+        )
 
 
-def slow_link(example: ClipBoxes, count: int = 1000) -> None:
-    with Bench() as bench:
-        device = bench.device((wire := bench.keep(Wire(bench.port, 10_000, 2.0))).port)
-        bench.outbox.put(copies(example, range(count)))
+def slow_link(example: Example, count: int = 200, alert_after_s: float = 20) -> None:
+    with Centre() as centre:
+        relay = centre.relay(bytes_s=10_000, delay_s=2.0)
+        device = centre.device(through=relay)
+        centre.outbox.put(example.copies(range(count)))
         started_s = time.monotonic()
-        device.run_until(lambda: time.monotonic() > started_s + 20)
+        device.run_until(lambda: time.monotonic() > started_s + alert_after_s)
         raised_s = time.monotonic()
-        bench.outbox.put([alert("urgent", severity="critical")])
-        device.sync(3600)
-        alerted_s = bench.hook.received[0]["at"] - raised_s
-        print(f"At 10 kB/s and 4 s there and back: {count} clips in {time.monotonic() - started_s:.0f} s,", end="")
-        print(f" {device.uplink.resent} sent twice, {wire.connections} connection; an alert took {alerted_s:.1f} s")
+        centre.outbox.put([alert("urgent", severity="critical")])
+        device.sync(PATIENCE_S)
+        print(
+            f"At 10 kB/s and 4 s there and back: {count} clips in {time.monotonic() - started_s:.0f} s,"
+            f" {device.uplink.resent} sent twice, {relay.connections} connection;"
+            f" an alert took {centre.told_s(0) - raised_s:.1f} s"
+        )
+
+
+def main() -> None:
+    reef, tank = (Example(result.clip, result.paths) for result in (reef_clip(), tank_clip()))
+    small = Example(clip())
+    for tracks in (0, 100, 300):  # The footage was chosen for its fish, and is far busier than most.
+        a_day("Reef", reef.with_tracks(tracks), hours=12)
+    a_day("Reef", reef, hours=12)
+    a_day("Tank", tank, hours=24)
+    drain("30 days of a reef", reef, CLIPS_A_MONTH)
+    drain("30 days of a tank", tank, CLIPS_A_MONTH)
+    drain("Small simulated clips", small, 50_000)
+    alerts_behind(small)
+    slow_link(reef)
 
 
 if __name__ == "__main__":
-    reef = ten_minutes(find_videos([data_folder() / "reef"]), "reef", 8)
-    tank = ten_minutes([next((data_folder() / "tank").glob("zebrafish-8.*"))], "tank", 28)
-    for tracks in (0, 100, 300, None):  # The footage was chosen for its fish, and is far busier than most.
-        a_day("Reef", with_tracks(tracks, reef), 12)
-    a_day("Tank", tank, 24)
-    drain("30 days of a reef", reef, 30 * 144)
-    drain("30 days of a tank", tank, 30 * 144)
-    small = ClipBoxes(clip(), np.empty(0), np.empty(0))
-    drain("Small simulated clips", small, 50_000)
-    alerts_behind(small)
-    slow_link(reef, 200)
+    main()
