@@ -5,7 +5,7 @@ from datetime import date, datetime, time
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
-from sqlalchemy import ColumnElement, and_, exists, extract, or_
+from sqlalchemy import ColumnElement, Table, and_, exists, extract, or_
 
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master.tables import FLOORS, clips, deployments
@@ -14,9 +14,14 @@ from shoalwatch_sync.records import ALL_FISH, Text, View, taxon_name
 Day = Annotated[date, Field(ge=date(1900, 1, 1), le=date(9000, 1, 1))]
 Clause = ColumnElement[bool]
 
+OF_EVENTS = frozenset({"behaviour", "sure"})
+"""The filters that apply only to behaviour events."""
+
 
 def _taxa(names: list[str]) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(taxon_name, names))))
+    """As records spell them, each once, and without blanks."""
+    spelt = [taxon_name(name) for name in names]
+    return list(dict.fromkeys(name for name in spelt if name))
 
 
 class Filters(BaseModel):
@@ -53,9 +58,14 @@ class Filters(BaseModel):
     """For events: only those that are sure."""
 
     @property
-    def ending(self) -> str:
+    def column_ending(self) -> str:
         """Of the columns that hold the figures at this certainty."""
         return FLOORS[self.certainty]
+
+    @property
+    def least_certainty(self) -> float:
+        """From 0 to 1, as records give it."""
+        return self.certainty / 100
 
     @property
     def counted(self) -> list[str]:
@@ -64,7 +74,7 @@ class Filters(BaseModel):
 
     @property
     def only_species(self) -> list[str]:
-        """Those to which single fish are limited, if they are."""
+        """The species that a single fish must be one of. If there are none, any fish passes."""
         return [] if ALL_FISH in self.species else self.species
 
     def one_species(self) -> str:
@@ -74,22 +84,33 @@ class Filters(BaseModel):
         return self.counted[0]
 
     def lets_species_through(self, name: str | None) -> bool:
-        return name is not None and (not self.only_species or name in self.only_species)
+        """A track without a name has been rejected as no fish, and never passes."""
+        if name is None:
+            return False
+        return not self.only_species or name in self.only_species
+
+    def given(self) -> dict[str, Any]:
+        """The filters that are set, without any other field that a subclass adds."""
+        return self.model_dump(mode="json", include=set(Filters.model_fields), exclude_defaults=True)
 
     def choices(self) -> dict[str, list[Any]]:
         """The values that a clip may have in each of its dimensions. With `start` and `end`, they decide which pass."""
-        lists: dict[str, list[Any]] = self.model_dump(include={"camera", "year", "week", "day", "hour", "view"})
+        lists = self.model_dump(include={"camera", "year", "week", "day", "hour", "view"})
+        choices = {name: values for name, values in lists.items() if values}
         singles = self.model_dump(include={"profile", "simulated", "time_in_doubt"}, exclude_none=True)
-        singles |= {"analysis": self.analysis} if self.analysis else {"current": True}
-        return {name: values for name, values in lists.items() if values} | {name: [v] for name, v in singles.items()}
+        for name, value in singles.items():
+            choices[name] = [value]
+        if self.analysis:
+            choices["analysis"] = [self.analysis]
+        else:
+            choices["current"] = [True]
+        return choices
 
     def on_clips(self) -> list[Clause]:
-        return [
-            *(_ON_CLIPS[name](values) for name, values in self.choices().items()),
-            *self.on_days(clips.c.local_hour),
-        ]
+        clauses = [_ON_CLIPS[name](values) for name, values in self.choices().items()]
+        return clauses + self._on_days(clips.c.local_hour)
 
-    def on_days(self, column: ColumnElement[datetime]) -> list[Clause]:
+    def _on_days(self, column: ColumnElement[datetime]) -> list[Clause]:
         clauses = []
         if self.start:
             clauses.append(column >= datetime.combine(self.start, time.min))
@@ -97,9 +118,9 @@ class Filters(BaseModel):
             clauses.append(column <= datetime.combine(self.end, time.max))
         return clauses
 
-    def on_events_of_cameras(self, table: Any, began: ColumnElement[datetime]) -> list[Clause]:
+    def on_rows_of_cameras(self, table: Table, began: ColumnElement[datetime]) -> list[Clause]:
         """For alerts, outages and other rows that are no clips. Their days are those of UTC."""
-        clauses = self.on_days(began)
+        clauses = self._on_days(began)
         if self.camera:
             clauses.append(_of_cameras(table, self.camera))
         if self.simulated is not None:
@@ -107,27 +128,30 @@ class Filters(BaseModel):
         return clauses
 
     def in_words(self) -> str:
-        """Those that are set."""
-        given = self.model_dump(mode="json", include=set(Filters.model_fields), exclude_defaults=True)
-        values = {name: value if isinstance(value, list) else [value] for name, value in given.items()}
-        return "; ".join(f"{name.replace('_', ' ')}: {', '.join(map(str, own))}" for name, own in values.items())
+        phrases = []
+        for name, value in self.given().items():
+            values = value if isinstance(value, list) else [value]
+            phrases.append(f"{name.replace('_', ' ')}: {', '.join(map(str, values))}")
+        return "; ".join(phrases)
 
 
-OF_EVENTS = frozenset({"behaviour", "sure"})
 SINGLE = frozenset(name for name, field in Filters.model_fields.items() if not isinstance(field.default, list))
 """The filters that take one value."""
 
 
-def _of_cameras(table: Any, names: list[str]) -> Clause:
-    pairs = (name.partition("/") for name in names)
-    return or_(*(and_(table.c.device == device, table.c.camera == camera) for device, _, camera in pairs))
+def _of_cameras(table: Table, names: list[str]) -> Clause:
+    clauses = []
+    for name in names:
+        device, _, camera = name.partition("/")
+        clauses.append(and_(table.c.device == device, table.c.camera == camera))
+    return or_(*clauses)
 
 
 def _of_profile(profiles: list[str]) -> Clause:
     """A clip is a reef's unless its deployment says that it is a tank's."""
-    place = deployments.alias()
+    deployment = deployments.alias()
     is_tank = exists().where(
-        place.c.device == clips.c.device, place.c.id == clips.c.deployment, place.c.profile == "tank"
+        deployment.c.device == clips.c.device, deployment.c.id == clips.c.deployment, deployment.c.profile == "tank"
     )
     return is_tank if profiles == ["tank"] else ~is_tank
 

@@ -13,8 +13,16 @@ from shoalwatch_sync.records import RECORD, Deployment, SchoolMetrics, Window
 
 PLACE = Deployment(id="d", camera="cam1", profile="reef", site=None, timezone=None, latitude=1, longitude=2)
 DENSE = Window(
-    **{"start_s": 0, "end_s": 10, "observed_s": 10, "view": "crowded", "fish": 21, "max_n": 30},
-    **{"activity": 9, "measures": None, "lower_bound": True, "school": SchoolMetrics(speed_bl_s=0.6)},
+    start_s=0,
+    end_s=10,
+    observed_s=10,
+    view="crowded",
+    fish=21,
+    max_n=30,
+    activity=9,
+    measures=None,
+    lower_bound=True,
+    school=SchoolMetrics(speed_bl_s=0.6),
 )
 
 
@@ -60,9 +68,8 @@ def test_the_views_mark_them_and_a_lower_bound_is_not_averaged_as_a_count(filled
     assert query(filled, "SELECT clip FROM v_clips WHERE lower_bound") == [("school",)]
     assert query(filled, "SELECT DISTINCT clip FROM v_counts WHERE night_s > 0") == [("night",)]
     assert query(filled, "SELECT clips, lower_bound_clips, night_clips FROM v_hourly_effort") == [(3, 1, 1)]
-    assert query(filled, "SELECT metric, mean FROM v_tank_hours WHERE metric IN ('fish', 'fish_at_least')") == [
-        ("fish_at_least", 21)
-    ]
+    means = query(filled, "SELECT metric, mean FROM v_tank_hours WHERE metric IN ('fish', 'fish_at_least')")
+    assert means == [("fish_at_least", 21)]
 
 
 @pytest.mark.parametrize(("view", "max_n", "lower_bound_clips"), [("clear", 2, 0), ("night", 7, 0), ("crowded", 30, 1)])

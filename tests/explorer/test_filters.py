@@ -11,13 +11,16 @@ from hypothesis import strategies as st
 from harness.support import deliver, exported_text, place_of, shoalwatch, sighted, table
 from shoalwatch_explorer.filters import Filters
 from shoalwatch_explorer.queries.cube import CubeKeeper
-from shoalwatch_explorer.queries.explore import Selection
+from shoalwatch_explorer.queries.figures import Figures
+from shoalwatch_explorer.queries.selection import Selection
 from shoalwatch_sync.records import Behaviour, Deployment, Event
 
-CLOWN, SPOT = "Amphiprion clarkii", "Chaetodon lunulatus"
+CLOWN = "Amphiprion clarkii"
+SPOT = "Chaetodon lunulatus"
 
 
 def grazing(*events):
+    """Each event is its track, and whether it is sure."""
     each = [
         Event(track=track, start_s=0, end_s=1, frames=(1, 2), certainty=0.9 if sure else 0.6, sure=sure)
         for track, sure in events
@@ -69,14 +72,16 @@ def one_of(*values):
         },
     )
 )
-def test_explore_and_the_tables_let_the_same_clips_and_fish_through(filled, given):
+def test_explore_and_the_tables_let_the_same_clips_and_fish_through(filled, chosen):
     with filled.connect() as connection:
-        selection = Selection(CubeKeeper().current(connection), Filters(**given))
-    clips, tracks = (table(exported_text(filled, name, **given | selection.implied)) for name in ("clips", "tracks"))
-    total = selection.total()
+        selection = Selection(CubeKeeper().current(connection), Filters(**chosen))
+    clips = table(exported_text(filled, "clips", **chosen, **selection.implied))
+    tracks = table(exported_text(filled, "tracks", **chosen, **selection.implied))
+    total = Figures(selection).total()
     assert total["clips"] == len(clips)
-    assert total["in_doubt"] == sum(row["time_in_doubt"] == "true" for row in clips)
-    assert (total["tracks"] or 0) == sum(int(row["tracks"]) for row in clips) == len(tracks)
+    assert total["in_doubt"] == [row["time_in_doubt"] for row in clips].count("true")
+    assert (total["tracks"] or 0) == len(tracks)
+    assert sum(int(row["tracks"]) for row in clips) == len(tracks)
 
 
 def test_a_clip_keeps_the_profile_under_which_it_was_analysed(filled, serve):
@@ -85,13 +90,15 @@ def test_a_clip_keeps_the_profile_under_which_it_was_analysed(filled, serve):
     assert [row["clip"] for row in client.json("/tables/clips", profile="tank")["rows"]] == ["tank"]
 
 
-@pytest.mark.parametrize(("name", "species"), [("counts", ["chaetodon lunulatus", CLOWN]), ("tracks", ["all fish"])])
-def test_the_api_and_the_command_read_species_alike(filled, serve, name, species):
-    options = [word for one in species for word in ("--species", one)]
+@pytest.mark.parametrize(
+    ("name", "species", "rows"), [("counts", ["chaetodon lunulatus", CLOWN], 12), ("tracks", ["all fish"], 9)]
+)
+def test_the_api_and_the_command_read_species_alike(filled, serve, name, species, rows):
+    options = [f"--species={one}" for one in species]
     printed = shoalwatch("export", name, "--db", place_of(filled), *options).stdout
     assert serve(filled).get(f"/exports/{name}.csv", params={"species": species}).text == printed
     assert {row["species"] for row in table(printed)} == {CLOWN, SPOT}
-    assert len(table(printed)) == {"counts": 12, "tracks": 9}[name]
+    assert len(table(printed)) == rows
 
 
 def test_a_filter_that_cannot_be_obeyed_is_refused_everywhere(filled, serve):
@@ -100,44 +107,58 @@ def test_a_filter_that_cannot_be_obeyed_is_refused_everywhere(filled, serve):
         assert f"nearest is '{SPOT}'" in client.get(path, params={"species": "Chaetodon lunulata"}).json()["detail"]
         assert client.get(path, params={"certainty": [70, 90]}).status_code == 400
     assert "one species" in client.get("/explore", params={"species": [CLOWN, SPOT]}).json()["detail"]
-    twice = "--certainty", 70, "--certainty", 90
+    twice = ("--certainty", 70, "--certainty", 90)
     assert "one value" in shoalwatch("export", "counts", "--db", place_of(filled), *twice, code=1).stderr
 
 
 @pytest.mark.parametrize(
-    ("given", "events", "fish_s"), [({}, 3, 24), ({"species": CLOWN}, 2, 12), ({"species": CLOWN, "sure": True}, 1, 12)]
+    ("chosen", "events", "fish_s"),
+    [({}, 3, 24), ({"species": CLOWN}, 2, 12), ({"species": CLOWN, "sure": True}, 1, 12)],
 )
-def test_exported_rates_are_the_pages(filled, serve, given, events, fish_s):
+def test_exported_rates_are_the_pages(filled, serve, chosen, events, fish_s):
     client = serve(filled)
-    page = client.json("/events", **given)["curve"]
-    rates, each = (client.json(f"/tables/{name}", **given)["rows"] for name in ("event-rates", "events"))
+    page = client.json("/events", **chosen)["curve"]
+    rates = client.json("/tables/event-rates", **chosen)["rows"]
+    each_event = client.json("/tables/events", **chosen)["rows"]
     assert page["per_fish_minute"] == [pytest.approx(events / fish_s * 60)]
     assert [row["events"] for row in rates] == [events, 0]
     assert sum(row["fish_minutes"] for row in rates) == pytest.approx(fish_s / 60)
-    assert [(row["clip_per_fish_minute"], row["clip_fish_minutes"]) for row in each] == events * [
-        (rates[0]["per_fish_minute"], rates[0]["fish_minutes"])
-    ]
+    assert len(each_event) == events
+    for row in each_event:
+        assert row["clip_per_fish_minute"] == rates[0]["per_fish_minute"]
+        assert row["clip_fish_minutes"] == rates[0]["fish_minutes"]
 
 
-def archive(client, **given):
-    with zipfile.ZipFile(io.BytesIO(client.get("/exports/dwca.zip", params=given).content)) as zipped:
-        events, occurrences = (table(zipped.read(f"{name}.csv").decode()) for name in ("event", "occurrence"))
-        status = {(row["eventID"][5:], row["scientificName"]): row["occurrenceStatus"] for row in occurrences}
-        return events[0]["samplingProtocol"], status, ElementTree.fromstring(zipped.read("eml.xml"))
+class DarwinCore:
+    """What these tests read from an archive."""
+
+    def __init__(self, client, **chosen):
+        with zipfile.ZipFile(io.BytesIO(client.get("/exports/dwca.zip", params=chosen).content)) as archive:
+            events = table(archive.read("event.csv").decode())
+            occurrences = table(archive.read("occurrence.csv").decode())
+            self.eml = ElementTree.fromstring(archive.read("eml.xml"))
+        self.protocol = events[0]["samplingProtocol"]
+        self.statuses = {(row["eventID"], row["scientificName"]): row["occurrenceStatus"] for row in occurrences}
 
 
-def test_a_filtered_archive_states_its_filter_its_absences_and_only_the_bait_that_is_known(filled, serve):
-    client = serve(filled)
-    protocol, status, eml = archive(client, species=SPOT)
-    assert status == {("both", SPOT): "present", ("clown", SPOT): "absent", ("none", SPOT): "absent"}
-    assert SPOT in protocol
-    assert "bait" not in protocol
-    assert SPOT in eml.findtext("dataset/abstract/para")
-    assert eml.get("scope") == "system"
-    assert eml.findtext("additionalMetadata/metadata/gbif/citation").startswith("North (")
+def test_an_archive_of_one_species_states_its_filter_and_its_absences_but_no_bait(filled, serve):
+    archive = DarwinCore(serve(filled), species=SPOT)
+    assert archive.statuses == {
+        ("reef:both", SPOT): "present",
+        ("reef:clown", SPOT): "absent",
+        ("reef:none", SPOT): "absent",
+    }
+    assert SPOT in archive.protocol
+    assert "bait" not in archive.protocol
+    assert SPOT in archive.eml.findtext("dataset/abstract/para")
+    assert archive.eml.get("scope") == "system"
+    assert archive.eml.findtext("additionalMetadata/metadata/gbif/citation").startswith("North (")
 
-    protocol, status, eml = archive(client, certainty=90, bait="pilchards", licence="CC-BY-4.0")
-    assert [key for key, value in status.items() if value == "absent"] == [("none", CLOWN), ("none", "Pisces")]
-    assert "baited with pilchards" in protocol
-    assert "90% certain" in protocol
-    assert "licenses/by/4.0" in eml.find("dataset/intellectualRights/para/ulink").get("url")
+
+def test_an_archive_of_certain_tracks_states_its_filter_its_absences_its_bait_and_its_licence(filled, serve):
+    archive = DarwinCore(serve(filled), certainty=90, bait="pilchards", licence="CC-BY-4.0")
+    absent = [key for key, status in archive.statuses.items() if status == "absent"]
+    assert absent == [("reef:none", CLOWN), ("reef:none", "Pisces")]
+    assert "baited with pilchards" in archive.protocol
+    assert "90% certain" in archive.protocol
+    assert "licenses/by/4.0" in archive.eml.find("dataset/intellectualRights/para/ulink").get("url")

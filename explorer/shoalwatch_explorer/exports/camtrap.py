@@ -7,41 +7,49 @@ from typing import Any
 from urllib.parse import quote
 from zipfile import ZipFile
 
-from shoalwatch_explorer.exports.archive import About, Archive, moment, remarks_on, write_table
+from shoalwatch_explorer.exports.archive import About, Archive, Sample, write_table
 from shoalwatch_sync.records import UNIDENTIFIED
 
 _STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.1"
+_RANKS = ("order", "family", "genus", "species")
+_CAPTURE_METHOD = "timeLapse"  # The nearer of the standard's two choices for a camera that needs no trigger.
+
 COLUMNS = {
-    "deployments": """deploymentID locationID locationName latitude longitude coordinateUncertainty deploymentStart
-        deploymentEnd setupBy cameraID cameraModel cameraDelay cameraHeight cameraDepth cameraTilt cameraHeading
-        detectionDistance timestampIssues baitUse featureType habitat deploymentGroups deploymentTags
-        deploymentComments""",
-    "media": """mediaID deploymentID captureMethod timestamp filePath filePublic fileName fileMediatype exifData
-        favorite mediaComments""",
-    "observations": """observationID deploymentID mediaID eventID eventStart eventEnd observationLevel observationType
-        cameraSetupType scientificName count lifeStage sex behavior individualID individualPositionRadius
-        individualPositionAngle individualSpeed bboxX bboxY bboxWidth bboxHeight classificationMethod classifiedBy
-        classificationTimestamp classificationProbability observationTags observationComments""",
-}
+    "deployments": (
+        "deploymentID", "locationID", "locationName", "latitude", "longitude", "coordinateUncertainty",
+        "deploymentStart", "deploymentEnd", "setupBy", "cameraID", "cameraModel", "cameraDelay", "cameraHeight",
+        "cameraDepth", "cameraTilt", "cameraHeading", "detectionDistance", "timestampIssues", "baitUse", "featureType",
+        "habitat", "deploymentGroups", "deploymentTags", "deploymentComments",
+    ),
+    "media": (
+        "mediaID", "deploymentID", "captureMethod", "timestamp", "filePath", "filePublic", "fileName", "fileMediatype",
+        "exifData", "favorite", "mediaComments",
+    ),
+    "observations": (
+        "observationID", "deploymentID", "mediaID", "eventID", "eventStart", "eventEnd", "observationLevel",
+        "observationType", "cameraSetupType", "scientificName", "count", "lifeStage", "sex", "behavior", "individualID",
+        "individualPositionRadius", "individualPositionAngle", "individualSpeed", "bboxX", "bboxY", "bboxWidth",
+        "bboxHeight", "classificationMethod", "classifiedBy", "classificationTimestamp", "classificationProbability",
+        "observationTags", "observationComments",
+    ),
+}  # fmt: skip
+"""The standard wants every one, in this order, even if it is empty."""
 
 
-def write_camtrap(out: ZipFile, archive: Archive, about: About) -> None:
-    taxa: dict[str, str | None] = {}
-    tables = {
-        "deployments": _deployments(archive, about),
-        "media": _media(archive),
-        "observations": _observations(archive, taxa),
-    }
-    for name, rows in tables.items():
-        write_table(out, f"{name}.csv", COLUMNS[name].split(), rows)
-    stations = archive.stations.values()
-    file = {"profile": "tabular-data-resource", "format": "csv", "mediatype": "text/csv", "encoding": "utf-8"}
+def write_camtrap(out: ZipFile, archive: Archive) -> None:
+    write_table(out, "deployments.csv", COLUMNS["deployments"], _deployments(archive))
+    write_table(out, "media.csv", COLUMNS["media"], _media(archive))
+    observations = _Observations(archive)
+    write_table(out, "observations.csv", COLUMNS["observations"], observations)
+    out.writestr("datapackage.json", json.dumps(_package(archive, observations.ranks), indent=1))
+
+
+def _package(archive: Archive, ranks: dict[str, str | None]) -> dict[str, Any]:
+    about = archive.about
+    points = {(station.longitude, station.latitude) for station in archive.stations}
     package = {
         "profile": f"{_STANDARD}/camtrap-dp-profile.json",
-        "resources": [
-            {"name": name, "path": f"{name}.csv", **file, "schema": f"{_STANDARD}/{name}-table-schema.json"}
-            for name in tables
-        ],
+        "resources": [_resource(name) for name in COLUMNS],
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "title": archive.title,
         "contributors": [{"title": archive.creator, "role": "contact"}],
@@ -49,33 +57,45 @@ def write_camtrap(out: ZipFile, archive: Archive, about: About) -> None:
         "project": {
             "title": archive.title,
             "samplingDesign": about.design,
-            "captureMethod": ["timeLapse"],  # The nearer of the two choices for a camera that needs no trigger.
+            "captureMethod": [_CAPTURE_METHOD],
             "individualAnimals": False,
             "observationLevel": ["event"],
         },
-        "spatial": {"type": "MultiPoint", "coordinates": sorted({(s.longitude, s.latitude) for s in stations})},
-        "temporal": {"start": min(s.start for s in stations)[:10], "end": max(s.end for s in stations)[:10]},
-        "taxonomic": [_taxon(name, rank, about) for name, rank in sorted(taxa.items())],
+        "spatial": {"type": "MultiPoint", "coordinates": sorted(points)},
+        "temporal": {"start": archive.first_day.isoformat(), "end": archive.last_day.isoformat()},
+        "taxonomic": [_taxon(name, rank, about) for name, rank in sorted(ranks.items())],
     }
     if archive.selection:
         package["description"] = archive.selection
     if about.licence:
         package["licenses"] = [{"name": about.licence, "scope": scope} for scope in ("data", "media")]
-    out.writestr("datapackage.json", json.dumps(package, indent=1))
+    return package
+
+
+def _resource(name: str) -> dict[str, str]:
+    return {
+        "name": name,
+        "path": f"{name}.csv",
+        "profile": "tabular-data-resource",
+        "format": "csv",
+        "mediatype": "text/csv",
+        "encoding": "utf-8",
+        "schema": f"{_STANDARD}/{name}-table-schema.json",
+    }
 
 
 def _taxon(name: str, rank: str | None, about: About) -> dict[str, str]:
-    worms = f"urn:lsid:marinespecies.org:taxname:{about.worms_ids[name]}" if name in about.worms_ids else None
-    known = {
-        "scientificName": name,
-        "taxonID": worms,
-        "taxonRank": rank if rank in ("order", "family", "genus", "species") else None,
-    }
-    return {key: value for key, value in known.items() if value}
+    taxon = {"scientificName": name}
+    urn = about.worms_urn(name)
+    if urn:
+        taxon["taxonID"] = urn
+    if rank in _RANKS:
+        taxon["taxonRank"] = rank
+    return taxon
 
 
-def _deployments(archive: Archive, about: About) -> Iterator[dict[str, Any]]:
-    for station in archive.stations.values():
+def _deployments(archive: Archive) -> Iterator[dict[str, Any]]:
+    for station in archive.stations:
         yield {
             "deploymentID": station.name,
             "locationName": station.site,
@@ -85,18 +105,20 @@ def _deployments(archive: Archive, about: About) -> Iterator[dict[str, Any]]:
             "deploymentEnd": station.end,
             "cameraID": station.camera,
             "timestampIssues": station.in_doubt,
-            "baitUse": about.is_baited,
+            "baitUse": archive.about.is_baited,
         }
 
 
 def _media(archive: Archive) -> Iterator[dict[str, Any]]:
-    for name, station, clip, *_ in archive.samples():
+    for sample in archive.samples():
+        clip = sample.clip
+        file_name = quote(sample.name, safe="").replace(".", "%2E")  # The standard allows no ".." in a path.
         yield {
-            "mediaID": name,
-            "deploymentID": station.name,
-            "captureMethod": "timeLapse",
-            "timestamp": moment(clip.start, clip.timezone),
-            "filePath": "media/" + quote(name, safe="").replace(".", "%2E"),
+            "mediaID": sample.name,
+            "deploymentID": sample.station.name,
+            "captureMethod": _CAPTURE_METHOD,
+            "timestamp": sample.start,
+            "filePath": f"media/{file_name}",
             "filePublic": False,
             "fileName": clip.file,
             "fileMediatype": "video/mp4",
@@ -104,30 +126,47 @@ def _media(archive: Archive) -> Iterator[dict[str, Any]]:
         }
 
 
-def _observations(archive: Archive, taxa: dict[str, str | None]) -> Iterator[dict[str, Any]]:
-    """Fills in `taxa` as it goes."""
-    for name, station, clip, seen, method, reviewers in archive.samples():
-        event: dict[str, Any] = {"deploymentID": station.name, "eventID": name, "observationLevel": "event"}
-        event |= {"eventStart": moment(clip.start, clip.timezone), "eventEnd": moment(clip.end, clip.timezone)}
-        event |= {"classificationMethod": "machine", "classifiedBy": method, "observationComments": remarks_on(clip)}
-        if not seen:  # With a filter on what is counted, there may have been other fish.
-            yield event | {
-                "observationID": f"{name}:0",
-                "observationType": "unclassified" if archive.is_partial else "blank",
-            }
-        for number, taxon in enumerate(seen, 1):
-            if named := taxon.species != UNIDENTIFIED:
-                taxa[taxon.species] = taxon.rank or taxa.get(taxon.species)
-            yield {
-                **event,
-                "observationID": f"{name}:{number}",
-                "observationType": "animal",
-                "scientificName": taxon.species if named else None,
-                "count": max(taxon.max_n, 1),
-                **(
-                    {"classificationMethod": "human", "classifiedBy": reviewers[taxon.species]}
-                    if taxon.species in reviewers
-                    else {}
-                ),
-                "observationTags": f"meanCount:{taxon.mean_count} | tracks:{taxon.tracks}",
-            }
+class _Observations:
+    """The rows of that table. The taxa are noted as they go by, which saves reading every clip once more."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self.ranks: dict[str, str | None] = {}
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        # With a filter on what is counted, a clip without any may have had other fish.
+        without_fish = "unclassified" if self._archive.is_partial else "blank"
+        for sample in self._archive.samples():
+            event = _event(sample)
+            if not sample.taxa:
+                yield {**event, "observationID": f"{sample.name}:0", "observationType": without_fish}
+            for number, taxon in enumerate(sample.taxa, 1):
+                if taxon.species != UNIDENTIFIED:
+                    self.ranks[taxon.species] = taxon.rank or self.ranks.get(taxon.species)
+                yield {**event, "observationID": f"{sample.name}:{number}", **_animals(sample, taxon)}
+
+
+def _event(sample: Sample) -> dict[str, Any]:
+    return {
+        "deploymentID": sample.station.name,
+        "eventID": sample.name,
+        "observationLevel": "event",
+        "eventStart": sample.start,
+        "eventEnd": sample.end,
+        "classificationMethod": "machine",
+        "classifiedBy": sample.method,
+        "observationComments": sample.remarks,
+    }
+
+
+def _animals(sample: Sample, taxon: Any) -> dict[str, Any]:
+    animals = {
+        "observationType": "animal",
+        "scientificName": None if taxon.species == UNIDENTIFIED else taxon.species,
+        "count": max(taxon.max_n, 1),
+        "observationTags": f"meanCount:{taxon.mean_count} | tracks:{taxon.tracks}",
+    }
+    if taxon.species in sample.reviewers:
+        animals["classificationMethod"] = "human"
+        animals["classifiedBy"] = sample.reviewers[taxon.species]
+    return animals

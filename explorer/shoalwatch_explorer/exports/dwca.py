@@ -1,130 +1,165 @@
 """A Darwin Core Archive as OBIS asks for one: an event core, with occurrences and measurements."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from zipfile import ZipFile
 
-from shoalwatch_explorer.exports.archive import About, Archive, Sample, moment, remarks_on, write_table
+from shoalwatch_explorer.exports.archive import About, Archive, Sample, write_table
 from shoalwatch_explorer.exports.eml import add_text, eml_of
 from shoalwatch_sync.identities import digest_of
 from shoalwatch_sync.records import UNIDENTIFIED
 
 _TERMS = "http://rs.tdwg.org/dwc/terms/"
-_EVENT = """eventID eventDate decimalLatitude decimalLongitude geodeticDatum locality locationID samplingProtocol
-    sampleSizeValue sampleSizeUnit eventRemarks""".split()  # noqa: SIM905
-_OCCURRENCE = """eventID occurrenceID basisOfRecord occurrenceStatus scientificName scientificNameID kingdom taxonRank
-    verbatimIdentification organismQuantity organismQuantityType identifiedBy identificationReferences
-    identificationVerificationStatus occurrenceRemarks""".split()  # noqa: SIM905
-_MEASUREMENT = "eventID", "occurrenceID", "measurementType", "measurementValue", "measurementUnit"
 _FIGURES = {
     "max_n": ("MaxN, the most individuals in view at once", "individuals"),
     "mean_count": ("MeanCount, the mean number of individuals in view", "individuals"),
     "tracks": ("Tracks; an individual that leaves and returns is counted again", "tracks"),
 }
 
+_ANY_FISH = "Pisces"
+_HASH_DIGITS = 8
 
-def write_dwca(out: ZipFile, archive: Archive, about: About) -> None:
-    files = (
-        ("core", f"{_TERMS}Event", "event.csv", _EVENT, _events(archive, about)),
-        ("extension", f"{_TERMS}Occurrence", "occurrence.csv", _OCCURRENCE, _occurrences(archive, about)),
-        (
-            "extension",
-            "http://rs.iobis.org/obis/terms/ExtendedMeasurementOrFact",
-            "extendedmeasurementorfact.csv",
-            _MEASUREMENT,
-            _measurements(archive),
-        ),
-    )
+
+class _File(NamedTuple):
+    name: str
+    row_type: str
+    header: tuple[str, ...]
+    """The first column is always the event's id."""
+    is_core: bool = False
+    has_term_for_event: bool = True
+
+
+_EVENTS = _File(
+    "event.csv",
+    f"{_TERMS}Event",
+    (
+        "eventID", "eventDate", "decimalLatitude", "decimalLongitude", "geodeticDatum", "locality", "locationID",
+        "samplingProtocol", "sampleSizeValue", "sampleSizeUnit", "eventRemarks",
+    ),
+    is_core=True,
+)  # fmt: skip
+_OCCURRENCES = _File(
+    "occurrence.csv",
+    f"{_TERMS}Occurrence",
+    (
+        "eventID", "occurrenceID", "basisOfRecord", "occurrenceStatus", "scientificName", "scientificNameID", "kingdom",
+        "taxonRank", "verbatimIdentification", "organismQuantity", "organismQuantityType", "identifiedBy",
+        "identificationReferences", "identificationVerificationStatus", "occurrenceRemarks",
+    ),
+)  # fmt: skip
+_MEASUREMENTS = _File(
+    "extendedmeasurementorfact.csv",
+    "http://rs.iobis.org/obis/terms/ExtendedMeasurementOrFact",
+    ("eventID", "occurrenceID", "measurementType", "measurementValue", "measurementUnit"),
+    has_term_for_event=False,
+)
+
+
+def write_dwca(out: ZipFile, archive: Archive) -> None:
+    contents = {_EVENTS: _events(archive), _OCCURRENCES: _occurrences(archive), _MEASUREMENTS: _measurements(archive)}
     meta = Element("archive", xmlns="http://rs.tdwg.org/dwc/text/", metadata="eml.xml")
-    for role, row_type, name, header, rows in files:
-        write_table(out, name, header, rows)
-        _describe(meta, role, row_type, name, header)
-    for name, document in (("meta.xml", meta), ("eml.xml", eml_of(archive, about, _protocol(about)))):
-        indent(document)
-        out.writestr(name, tostring(document, "utf-8", xml_declaration=True))
+    for file, rows in contents.items():
+        write_table(out, file.name, file.header, rows)
+        meta.append(_description(file))
+    _write_xml(out, "meta.xml", meta)
+    _write_xml(out, "eml.xml", eml_of(archive, _protocol(archive.about)))
+
+
+def _write_xml(out: ZipFile, name: str, document: Element) -> None:
+    indent(document)
+    out.writestr(name, tostring(document, "utf-8", xml_declaration=True))
+
+
+def _description(file: _File) -> Element:
+    dialect = {"fieldsTerminatedBy": ",", "linesTerminatedBy": "\\n", "fieldsEnclosedBy": '"', "ignoreHeaderLines": "1"}
+    description = Element("core" if file.is_core else "extension", dialect, encoding="UTF-8", rowType=file.row_type)
+    add_text(description, "files/location", file.name)
+    SubElement(description, "id" if file.is_core else "coreid", index="0")
+    for index, term in enumerate(file.header):
+        if term != "eventID" or file.has_term_for_event:
+            SubElement(description, "field", index=str(index), term=_TERMS + term)
+    return description
 
 
 def _protocol(about: About) -> str:
-    bait = {None: "", False: " without bait,", True: f" baited with {about.bait},"}[about.is_baited]
+    if about.is_baited is None:
+        bait = ""
+    elif about.is_baited:
+        bait = f" baited with {about.bait},"
+    else:
+        bait = " without bait,"
     return f"Fixed underwater video camera,{bait} with automatic detection, tracking and identification"
 
 
-def _events(archive: Archive, about: About) -> Iterator[dict[str, Any]]:
-    protocol = f"{_protocol(about)}. {archive.selection}" if archive.is_partial else _protocol(about)
-    for name, station, clip, *_ in archive.samples():
+def _events(archive: Archive) -> Iterator[dict[str, Any]]:
+    protocol = _protocol(archive.about)
+    if archive.is_partial:
+        protocol = f"{protocol}. {archive.selection}"
+    for sample in archive.samples():
         yield {
-            "eventID": name,
-            "eventDate": f"{moment(clip.start, clip.timezone)}/{moment(clip.end, clip.timezone)}",
-            "decimalLatitude": station.latitude,
-            "decimalLongitude": station.longitude,
+            "eventID": sample.name,
+            "eventDate": f"{sample.start}/{sample.end}",
+            "decimalLatitude": sample.station.latitude,
+            "decimalLongitude": sample.station.longitude,
             "geodeticDatum": "EPSG:4326",
-            "locality": station.site,
-            "locationID": station.camera,
+            "locality": sample.station.site,
+            "locationID": sample.station.camera,
             "samplingProtocol": protocol,
-            "sampleSizeValue": clip.observed_s,
+            "sampleSizeValue": sample.clip.observed_s,
             "sampleSizeUnit": "seconds",
-            "eventRemarks": remarks_on(clip),
+            "eventRemarks": sample.remarks,
         }
 
 
-def _occurrence_id(event: str, species: str) -> str:
-    return f"{event}:{digest_of(species)[:8]}"
-
-
-def _occurrences(archive: Archive, about: About) -> Iterator[dict[str, Any]]:
+def _occurrences(archive: Archive) -> Iterator[dict[str, Any]]:
     sought = archive.sought()
     for sample in archive.samples():
         for taxon in sample.taxa:
-            yield _occurrence(sample, taxon.species, taxon.max_n, about) | {"taxonRank": taxon.rank}
-        absent = [name for name in sought if all(taxon.species != name for taxon in sample.taxa)]
-        if archive.is_partial and archive.counts_every_species and not sample.taxa:
-            absent.append(UNIDENTIFIED)
-        for name in absent:
-            yield _occurrence(sample, name, 0, about) | {"occurrenceStatus": "absent"}
+            present = {"occurrenceStatus": "present", "organismQuantity": taxon.max_n, "taxonRank": taxon.rank}
+            yield _occurrence(sample, taxon.species, archive.about) | present
+        seen = {taxon.species for taxon in sample.taxa}
+        not_seen = [species for species in sought if species not in seen]
+        if archive.is_partial and archive.counts_every_species and not seen:
+            not_seen.append(UNIDENTIFIED)
+        for species in not_seen:
+            yield _occurrence(sample, species, archive.about) | {"occurrenceStatus": "absent", "organismQuantity": 0}
 
 
-def _occurrence(sample: Sample, species: str, max_n: int, about: About) -> dict[str, Any]:
-    name = "Pisces" if species == UNIDENTIFIED else species
+def _occurrence(sample: Sample, species: str, about: About) -> dict[str, Any]:
+    """What is said of a taxon whether it was present or absent."""
+    name = _ANY_FISH if species == UNIDENTIFIED else species
     reviewers = sample.reviewers.get(species)
-    worms_id = about.worms_ids.get(name)
     return {
         "eventID": sample.name,
-        "occurrenceID": _occurrence_id(sample.name, species),
+        "occurrenceID": _occurrence_id(sample, species),
         "basisOfRecord": "MachineObservation",
-        "occurrenceStatus": "present",
         "scientificName": name,
-        "scientificNameID": worms_id and f"urn:lsid:marinespecies.org:taxname:{worms_id}",
+        "scientificNameID": about.worms_urn(name),
         "kingdom": "Animalia",
         "verbatimIdentification": species,
-        "organismQuantity": max_n,
         "organismQuantityType": "individuals (MaxN)",
         "identifiedBy": reviewers or "Shoalwatch",
         "identificationReferences": sample.method,
         "identificationVerificationStatus": "ValidatedByHuman" if reviewers else "PredictedByMachine",
-        "occurrenceRemarks": remarks_on(sample.clip),
+        "occurrenceRemarks": sample.remarks,
     }
 
 
+def _occurrence_id(sample: Sample, species: str) -> str:
+    return f"{sample.name}:{digest_of(species)[:_HASH_DIGITS]}"
+
+
 def _measurements(archive: Archive) -> Iterator[dict[str, Any]]:
-    for name, _, clip, taxa, *_ in archive.samples():
-        rows = [
-            (name, None, "Time observed", clip.observed_s, "seconds"),
-            (name, None, "State of the view", clip.view, None),
-        ]
-        rows += [
-            (name, _occurrence_id(name, taxon.species), kind, getattr(taxon, figure), unit)  # type: ignore[misc]
-            for taxon in taxa
-            for figure, (kind, unit) in _FIGURES.items()
-        ]
-        yield from (dict(zip(_MEASUREMENT, row, strict=True)) for row in rows)
+    for sample in archive.samples():
+        of_event = {"eventID": sample.name}
+        yield of_event | _measurement("Time observed", sample.clip.observed_s, "seconds")
+        yield of_event | _measurement("State of the view", sample.clip.view, None)
+        for taxon in sample.taxa:
+            of_occurrence = of_event | {"occurrenceID": _occurrence_id(sample, taxon.species)}
+            for figure, (kind, unit) in _FIGURES.items():
+                yield of_occurrence | _measurement(kind, getattr(taxon, figure), unit)
 
 
-def _describe(meta: Element, role: str, row_type: str, name: str, header: Sequence[str]) -> None:
-    dialect = {"fieldsTerminatedBy": ",", "linesTerminatedBy": "\\n", "fieldsEnclosedBy": '"', "ignoreHeaderLines": "1"}
-    file = SubElement(meta, role, dialect, encoding="UTF-8", rowType=row_type)
-    add_text(file, "files/location", name)
-    SubElement(file, "id" if role == "core" else "coreid", index="0")
-    for index, term in enumerate(header):
-        if index or not row_type.endswith("OrFact"):  # That extension has no term for its event.
-            SubElement(file, "field", index=str(index), term=_TERMS + term)
+def _measurement(kind: str, value: object, unit: str | None) -> dict[str, Any]:
+    return {"measurementType": kind, "measurementValue": value, "measurementUnit": unit}

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from xml.etree.ElementTree import Element, SubElement
 
-from shoalwatch_explorer.exports.archive import About, Archive, Licence
+from shoalwatch_explorer.exports.archive import Archive, Licence
 from shoalwatch_sync.identities import digest_of
 
 _EML = "eml://ecoinformatics.org/eml-2.1.1"
@@ -14,7 +14,7 @@ _LICENCES: dict[Licence, tuple[str, str]] = {
 }
 
 
-def eml_of(archive: Archive, about: About, protocol: str) -> Element:
+def eml_of(archive: Archive, protocol: str) -> Element:
     now = datetime.now(UTC)
     attributes = {
         "xmlns:eml": _EML,
@@ -26,46 +26,60 @@ def eml_of(archive: Archive, about: About, protocol: str) -> Element:
         "xml:lang": "eng",
     }
     document = Element("eml:eml", attributes)
-    dataset = SubElement(document, "dataset")
-    add_text(dataset, "title", archive.title)
-    for role in ("creator", "metadataProvider"):
-        add_text(dataset, f"{role}/organizationName", archive.creator)
-    add_text(dataset, "pubDate", f"{now:%Y-%m-%d}")
-    add_text(dataset, "language", "eng")
-    absences = "Absences are stated." if archive.is_partial else "One without occurrences had no fish in view."
-    add_text(dataset, "abstract/para", f"{protocol}. Each event is one clip. {absences} {archive.selection}".strip())
-    if about.licence:
-        name, path = _LICENCES[about.licence]
-        rights = add_text(dataset, "intellectualRights/para", "This work is licensed under ")
-        add_text(SubElement(rights, "ulink", url=f"http://creativecommons.org/{path}/legalcode"), "citetitle", name)
-    _add_coverage(dataset, archive)
-    add_text(dataset, "contact/organizationName", archive.creator)
-
-    gbif = add_text(document, "additionalMetadata/metadata/gbif", "")
+    _add_dataset(document, archive, protocol, now)
+    gbif = _add_path(document, "additionalMetadata/metadata/gbif")
     add_text(gbif, "dateStamp", now.isoformat(timespec="seconds"))
     add_text(gbif, "hierarchyLevel", "dataset")
     add_text(gbif, "citation", f"{archive.creator} ({now.year}). {archive.title}. Sampling event dataset.")
     return document
 
 
+def _add_dataset(document: Element, archive: Archive, protocol: str, now: datetime) -> None:
+    dataset = SubElement(document, "dataset")
+    add_text(dataset, "title", archive.title)
+    add_text(dataset, "creator/organizationName", archive.creator)
+    add_text(dataset, "metadataProvider/organizationName", archive.creator)
+    add_text(dataset, "pubDate", f"{now:%Y-%m-%d}")
+    add_text(dataset, "language", "eng")
+    absences = "Absences are stated." if archive.is_partial else "One without occurrences had no fish in view."
+    add_text(dataset, "abstract/para", f"{protocol}. Each event is one clip. {absences} {archive.selection}".strip())
+    if archive.about.licence:
+        _add_licence(dataset, archive.about.licence)
+    _add_coverage(dataset, archive)
+    add_text(dataset, "contact/organizationName", archive.creator)
+
+
+def _add_licence(dataset: Element, licence: Licence) -> None:
+    name, path = _LICENCES[licence]
+    rights = add_text(dataset, "intellectualRights/para", "This work is licensed under ")
+    link = SubElement(rights, "ulink", url=f"http://creativecommons.org/{path}/legalcode")
+    add_text(link, "citetitle", name)
+
+
 def _add_coverage(dataset: Element, archive: Archive) -> None:
-    stations = archive.stations.values()
     coverage = SubElement(dataset, "coverage")
     place = SubElement(coverage, "geographicCoverage")
-    add_text(place, "geographicDescription", ", ".join(sorted({station.site for station in stations})))
-    across = [station.longitude for station in stations]
-    down = [station.latitude for station in stations]
+    add_text(place, "geographicDescription", archive.sites)
+    longitudes = [station.longitude for station in archive.stations]
+    latitudes = [station.latitude for station in archive.stations]
+    sides = {"west": min(longitudes), "east": max(longitudes), "north": max(latitudes), "south": min(latitudes)}
     box = SubElement(place, "boundingCoordinates")
-    for side, value in (("west", min(across)), ("east", max(across)), ("north", max(down)), ("south", min(down))):
-        add_text(box, f"{side}BoundingCoordinate", f"{value:.6f}")
-    dates = add_text(coverage, "temporalCoverage/rangeOfDates", "")
-    add_text(dates, "beginDate/calendarDate", min(station.start for station in stations)[:10])
-    add_text(dates, "endDate/calendarDate", max(station.end for station in stations)[:10])
+    for side, degrees in sides.items():
+        add_text(box, f"{side}BoundingCoordinate", f"{degrees:.6f}")
+    dates = _add_path(coverage, "temporalCoverage/rangeOfDates")
+    add_text(dates, "beginDate/calendarDate", archive.first_day.isoformat())
+    add_text(dates, "endDate/calendarDate", archive.last_day.isoformat())
 
 
 def add_text(parent: Element, path: str, text: str) -> Element:
+    """Gives the element that holds the text. Control characters, which XML forbids, are dropped."""
+    element = _add_path(parent, path)
+    element.text = "".join(filter(str.isprintable, text))
+    return element
+
+
+def _add_path(parent: Element, path: str) -> Element:
     """Gives the innermost of the elements that it makes."""
     for name in path.split("/"):
         parent = SubElement(parent, name)
-    parent.text = "".join(filter(str.isprintable, text))
     return parent

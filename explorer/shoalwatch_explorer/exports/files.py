@@ -1,4 +1,4 @@
-"""Any export, as one file."""
+"""The exports that are ZIP files."""
 
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -13,16 +13,23 @@ from shoalwatch_explorer.exports.tracks import training_pictures
 from shoalwatch_explorer.filters import Filters
 from shoalwatch_sync.errors import InputError
 
-ZIPPED = "dwca", "camtrap-dp", "training"
+_ARCHIVE_WRITERS = {"dwca": write_dwca, "camtrap-dp": write_camtrap}
+ZIPPED = (*_ARCHIVE_WRITERS, "training")
 
 
 def write_zip(connection: Connection, name: str, filters: Filters, about: About, out: Path) -> None:
-    TABLES["verdicts" if name == "training" else "counts"](filters)  # It refuses the filters that do not apply.
+    """`name` is one of `ZIPPED`."""
+    is_an_archive = name in _ARCHIVE_WRITERS
+    TABLES["counts" if is_an_archive else "verdicts"].check(filters)
     with ZipFile(out, "w", ZIP_DEFLATED, compresslevel=3) as file:
-        if name != "training":
-            (write_dwca if name == "dwca" else write_camtrap)(file, Archive(connection, filters, about), about)
-            return
-        for path, jpeg in training_pictures(connection, filters):
-            file.writestr(path, jpeg)
-        if not file.namelist():
-            raise InputError("no track that passes these filters has been given a species in the explorer's review")
+        if is_an_archive:
+            _ARCHIVE_WRITERS[name](file, Archive(connection, filters, about))
+        else:
+            _write_training_pictures(file, connection, filters)
+
+
+def _write_training_pictures(file: ZipFile, connection: Connection, filters: Filters) -> None:
+    for path, jpeg in training_pictures(connection, filters):
+        file.writestr(path, jpeg)
+    if not file.namelist():
+        raise InputError("no track that passes these filters has been given a species in the explorer's review")

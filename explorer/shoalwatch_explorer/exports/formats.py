@@ -10,23 +10,29 @@ from typing import Any
 
 from shoalwatch_tables.cells import cell
 
-_PLAIN = {int, float, type(None)}  # The writer already gives these as `cell` would.
-
-
-def _batches(rows: Iterable[Sequence[Any]], size: int) -> Iterator[list[Sequence[Any]]]:
-    remaining = iter(rows)
-    return iter(lambda: list(islice(remaining, size)), [])
+_WRITTEN_AS_THEY_ARE = {int, float, type(None)}  # The CSV writer already gives these as `cell` would, and faster.
+_ROWS_PER_PIECE = 1000
+_ROWS_PER_PARQUET_GROUP = 20_000
 
 
 def as_csv(header: Iterable[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
+    """The text, in pieces."""
     yield ",".join(header) + "\n"
-    for batch in _batches(rows, 1000):
-        columns = [own if _PLAIN.issuperset(map(type, own)) else map(cell, own) for own in zip(*batch, strict=True)]
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(zip(*columns, strict=True))
+    for batch in _batches(rows, _ROWS_PER_PIECE):
+        columns = [_as_cells(column) for column in zip(*batch, strict=True)]
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
         yield text.getvalue()
 
 
+def _as_cells(column: Sequence[Any]) -> Iterable[Any]:
+    if _WRITTEN_AS_THEY_ARE.issuperset(map(type, column)):
+        return column
+    return map(cell, column)
+
+
 def write_parquet(columns: dict[str, type], rows: Iterable[Sequence[Any]], out: Path) -> None:
+    # It is slow to load, and CSV does without it.
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -39,5 +45,15 @@ def write_parquet(columns: dict[str, type], rows: Iterable[Sequence[Any]], out: 
     }
     schema = pa.schema((name, kinds[kind]) for name, kind in columns.items())
     with pq.ParquetWriter(out, schema, compression="zstd") as writer:
-        for batch in _batches(rows, 20_000):
-            writer.write_batch(pa.record_batch(list(zip(*batch, strict=True)), schema))
+        for batch in _batches(rows, _ROWS_PER_PARQUET_GROUP):
+            by_column = list(zip(*batch, strict=True))
+            writer.write_batch(pa.record_batch(by_column, schema))
+
+
+def _batches(rows: Iterable[Sequence[Any]], size: int) -> Iterator[list[Sequence[Any]]]:
+    remaining = iter(rows)
+    while True:
+        batch = list(islice(remaining, size))
+        if not batch:
+            return
+        yield batch

@@ -11,23 +11,34 @@ from sqlalchemy import ColumnElement, literal, tuple_
 
 from shoalwatch_sync.errors import InputError
 
+_TOO_LARGE = 2**62  # Safely within the 64 bits of a database's integer.
+
 
 def to_cursor(values: Sequence[Any]) -> str:
-    return base64.urlsafe_b64encode(json.dumps(list(values), default=datetime.isoformat).encode()).decode().rstrip("=")
+    text = json.dumps(list(values), default=datetime.isoformat)
+    return base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")
 
 
 def from_cursor(cursor: str, kinds: Sequence[type]) -> list[Any]:
+    """`kinds` are the types of the values that it should hold."""
     try:
         values = json.loads(base64.urlsafe_b64decode(cursor + "=="))
-        found: list[Any] = [TypeAdapter(kind).validate_python(value) for kind, value in zip(kinds, values, strict=True)]
-        if any(abs(value) >= 2**62 if isinstance(value, int) else b"\0" in str(value).encode() for value in found):
-            raise ValueError
+        return [_checked(value, kind) for value, kind in zip(values, kinds, strict=True)]
     except (ValueError, TypeError, RecursionError):
         raise InputError("this cursor did not come from this kind of request") from None
-    return found
+
+
+def _checked(value: Any, kind: type) -> Any:
+    """Raises ValueError for a value of another kind, or one that a database would refuse."""
+    value = TypeAdapter(kind).validate_python(value)
+    if isinstance(value, int) and abs(value) >= _TOO_LARGE:
+        raise ValueError("too large")
+    if b"\0" in str(value).encode():
+        raise ValueError("a null character")
+    return value
 
 
 def after(columns: Sequence[ColumnElement[Any]], values: Sequence[Any]) -> ColumnElement[bool]:
-    return tuple_(*columns) > tuple_(
-        *(literal(value, column.type) for column, value in zip(columns, values, strict=True))
-    )
+    """Whether a row comes after these values, in the order of these columns."""
+    place = [literal(value, column.type) for column, value in zip(columns, values, strict=True)]
+    return tuple_(*columns) > tuple_(*place)

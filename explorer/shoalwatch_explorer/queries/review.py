@@ -1,112 +1,127 @@
-"""Tracks that wait for a verdict, and what the verdicts say of the machine."""
+"""Tracks that wait for a verdict."""
 
 import base64
-import math
 from collections import defaultdict
-from itertools import islice
+from collections.abc import Iterable
 from typing import Any
 
-import cv2
-import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Connection, case, func, select
+from sqlalchemy import Connection
 
 from shoalwatch_explorer.filters import Filters
-from shoalwatch_explorer.queries.clips import crops, opinions_of
+from shoalwatch_explorer.queries.clip_pages import listing
+from shoalwatch_explorer.queries.clips import ClipKey, record_of
+from shoalwatch_explorer.queries.cube import Cube
+from shoalwatch_explorer.queries.evidence import crops
+from shoalwatch_explorer.queries.likeness import groups_by_likeness
+from shoalwatch_explorer.queries.verdicts import opinions_of
+from shoalwatch_sync.master.evidence import latest_request
 from shoalwatch_sync.master.overview import STATE, order_list
-from shoalwatch_sync.master.rows import stored_record
 from shoalwatch_sync.master.summaries import of_clip
-from shoalwatch_sync.master.tables import clips, orders, verdicts
-from shoalwatch_sync.records import Clip
+from shoalwatch_sync.master.tables import clips, orders
+from shoalwatch_sync.records import Sighting
 
-_MOST_CLIPS, _MOST_TRACKS, _GROUP = 40, 240, 12
+Card = dict[str, Any]
+"""One track, as the page shows it."""
+
+_MOST_CLIPS = 40
+_MOST_TRACKS = 240
+_CLIPS_ASKED_FOR_AT_ONCE = 12
+_CLIPS_SEARCHED = 240
 
 
 def grid(connection: Connection, filters: Filters, judged: bool) -> dict[str, Any]:
-    """The least certain tracks of the newest clips whose crops are here, by best guess and then by likeness."""
-    query = order_list().add_columns(clips.c.start).outerjoin(clips, of_clip(orders)).where(orders.c.kind == "crops")
-    asked = connection.execute(
-        query.where(STATE != "unavailable", *filters.on_clips()).order_by(clips.c.start.desc())
-    ).all()
-    by_clip = (_tracks(connection, order, filters, judged) for order in asked if order.state == "fetched")
-    tracks = sorted(
-        (track for found in islice(filter(None, by_clip), _MOST_CLIPS) for track in found),
-        key=lambda track: track["certainty"],
+    """The least certain tracks of the newest clips whose crops are here, by best guess and then by likeness.
+
+    They are those that have been `judged`, or else those that wait for a verdict.
+    """
+    query = (
+        order_list()
+        .add_columns(clips.c.start)
+        .outerjoin(clips, of_clip(orders))
+        .where(orders.c.kind == "crops", STATE != "unavailable", *filters.on_clips())
+        .order_by(clips.c.start.desc())
     )
-    by_species: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
-    for track in tracks[:_MOST_TRACKS]:
-        by_species[track["guess"]].append(track)
+    asked = connection.execute(query).all()
+    fetched = [ClipKey(order.device, order.clip, order.analysis) for order in asked if order.state == "fetched"]
+    cards = _cards_of_first_clips(connection, fetched, filters, judged)
+    cards.sort(key=lambda card: card["certainty"])
+    by_guess: defaultdict[str, list[Card]] = defaultdict(list)
+    for card in cards[:_MOST_TRACKS]:
+        by_guess[card["guess"]].append(card)
     return {
-        "waiting": len(tracks),
-        "clips_coming": sum(order.state != "fetched" for order in asked),
-        "species": [{"guess": guess, "groups": _by_likeness(members)} for guess, members in by_species.items()],
+        "waiting": len(cards),
+        "clips_coming": len(asked) - len(fetched),
+        "species": [{"guess": guess, "groups": _grouped(members)} for guess, members in by_guess.items()],
     }
 
 
-def _tracks(connection: Connection, order: Any, filters: Filters, judged: bool) -> list[dict[str, Any]]:
-    key = order.device, order.clip, order.analysis
-    pictures = crops(connection, key)
-    said: defaultdict[int, list[Any]] = defaultdict(list)
-    for row in opinions_of(connection, key):
-        said[row.track].append(row)
-    tracks = []
-    for seen in stored_record(connection, key[0], Clip, *key[1:]).sightings:
-        opinions = said[seen.track]
-        applied = next((row for row in opinions if row.applied), None)
+def clips_to_ask_for(connection: Connection, cube: Cube, filters: Filters) -> list[ClipKey]:
+    """The newest few that have tracks, and whose crops nobody has asked for."""
+    keys = []
+    for clip in listing(connection, cube, filters, skip=0, count=_CLIPS_SEARCHED)["clips"]:
+        key = ClipKey(clip["device"], clip["clip"], clip["analysis"])
+        if clip["tracks"] and not latest_request(connection, *key, "crops"):
+            keys.append(key)
+    return keys[:_CLIPS_ASKED_FOR_AT_ONCE]
+
+
+def _cards_of_first_clips(
+    connection: Connection, keys: Iterable[ClipKey], filters: Filters, judged: bool
+) -> list[Card]:
+    cards = []
+    clips_with_cards = 0
+    for key in keys:
+        of_this_clip = _cards_of_clip(connection, key, filters, judged)
+        if of_this_clip:
+            cards += of_this_clip
+            clips_with_cards += 1
+        if clips_with_cards == _MOST_CLIPS:
+            break
+    return cards
+
+
+def _cards_of_clip(connection: Connection, key: ClipKey, filters: Filters, judged: bool) -> list[Card]:
+    jpegs = crops(connection, key)
+    opinions_by_track: defaultdict[int, list[Any]] = defaultdict(list)
+    for opinion in opinions_of(connection, key):
+        opinions_by_track[opinion.track].append(opinion)
+    cards = []
+    for seen in record_of(connection, key).sightings:
+        opinions = opinions_by_track[seen.track]
+        applied = next((opinion for opinion in opinions if opinion.applied), None)
         is_wanted = bool(opinions) if judged else not applied  # A fish on which people disagree is on both lists.
-        if is_wanted and pictures.get(seen.track) and filters.lets_species_through(seen.species):
-            tracks.append(
+        if is_wanted and jpegs.get(seen.track) and filters.lets_species_through(seen.species):
+            cards.append(
                 {
-                    **dict(zip(("device", "clip", "analysis"), key, strict=True)),
-                    **{"track": seen.track, "guess": seen.species, "sure": seen.sure, "jpeg": pictures[seen.track]},
-                    "certainty": min(seen.certainty, 1 if seen.species_certainty is None else seen.species_certainty),
-                    "verdict": _said(applied) if applied else None,
-                    "opinions": list(map(_said, opinions)),
-                    "disputed": any(row.disputed for row in opinions),
+                    **key._asdict(),
+                    "track": seen.track,
+                    "guess": seen.species,
+                    "sure": seen.sure,
+                    "jpeg": jpegs[seen.track],
+                    "certainty": _lower_certainty(seen),
+                    "verdict": _described(applied) if applied else None,
+                    "opinions": [_described(opinion) for opinion in opinions],
+                    "disputed": any(opinion.disputed for opinion in opinions),
                 }
             )
-    return tracks
+    return cards
 
 
-def _said(row: Any) -> dict[str, Any]:
-    return {"verdict": row.verdict, "species": row.species, "by": row.by}
+def _lower_certainty(seen: Sighting) -> float:
+    """Of the two that it has: that it is a fish, and that it is of its species."""
+    if seen.species_certainty is None:
+        return seen.certainty
+    return min(seen.certainty, seen.species_certainty)
 
 
-def _by_likeness(tracks: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
-    """k-means on colours. The order of `tracks` holds within and between the groups."""
-    cv2.setRNGSeed(1)
-    looks, stop = np.array([_look(track["jpeg"]) for track in tracks]), (cv2.TERM_CRITERIA_MAX_ITER, 20, 0)
-    count = math.ceil(len(tracks) / _GROUP)
-    labels = (
-        cv2.kmeans(looks, count, np.zeros(0, np.int32), stop, 2, cv2.KMEANS_PP_CENTERS)[1].ravel().tolist()
-        if count > 1
-        else [0] * len(tracks)
-    )
-    groups: defaultdict[float, list[dict[str, Any]]] = defaultdict(list)
-    for label, track in zip(labels, tracks, strict=True):
-        groups[label].append(track | {"jpeg": base64.b64encode(track["jpeg"]).decode()})
+def _described(opinion: Any) -> dict[str, Any]:
+    return {"verdict": opinion.verdict, "species": opinion.species, "by": opinion.by}
+
+
+def _grouped(cards: list[Card]) -> list[list[Card]]:
+    """The order of the cards holds within and between the groups. Their JPEGs become text, for JSON."""
+    numbers = groups_by_likeness([card["jpeg"] for card in cards])
+    groups: defaultdict[int, list[Card]] = defaultdict(list)
+    for number, card in zip(numbers, cards, strict=True):
+        groups[number].append({**card, "jpeg": base64.b64encode(card["jpeg"]).decode()})
     return list(groups.values())
-
-
-def _look(jpeg: bytes) -> NDArray[np.float32]:
-    """The middle of a crop, where the fish is, in coarse colour, and the same whichever way it faces."""
-    if (image := cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_REDUCED_COLOR_2)) is None:
-        return np.zeros(48, np.float32)
-    middle = cv2.resize(image, (12, 12), interpolation=cv2.INTER_AREA)[4:8, 4:8]
-    colours = cv2.cvtColor(middle, cv2.COLOR_BGR2Lab).astype(np.float32) * np.array((1, 2, 2), np.float32)
-    return np.asarray(colours + colours[:, ::-1]).ravel()
-
-
-def precision(connection: Connection) -> list[dict[str, Any]]:
-    """Of the names that the current analyses counted, with a 95% Wilson interval."""
-    right = func.sum(case((verdicts.c.verdict == "confirmed", 1), else_=0))
-    query = select(verdicts.c.machine_species, func.count(), right).join(clips, of_clip(verdicts))
-    query = query.where(clips.c.current, verdicts.c.applied, verdicts.c.machine_sure)
-    found, z2 = [], 1.96**2
-    for species, judged, confirmed in connection.execute(
-        query.group_by(verdicts.c.machine_species).order_by(verdicts.c.machine_species)
-    ):
-        centre, spread = confirmed + z2 / 2, math.sqrt(z2 * (confirmed * (judged - confirmed) / judged + z2 / 4))
-        limits = {"low": (centre - spread) / (judged + z2), "high": (centre + spread) / (judged + z2)}
-        found.append({"species": species, "judged": judged, "precision": confirmed / judged, **limits})
-    return found

@@ -1,21 +1,33 @@
 """ANOVA-simultaneous component analysis, with sum coding and type II sums of squares."""
 
 from dataclasses import dataclass
-from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import fdtri
 
-from shoalwatch_explorer.study.table import Observations, refuse_constants
+from shoalwatch_explorer.study.design import Design, Term, projection
+from shoalwatch_explorer.study.permutation import p_value
+from shoalwatch_explorer.study.table import Matrix, Observations, refuse_constants
 from shoalwatch_sync.errors import InputError
 
-Matrix = NDArray[np.float64]
+_MOST_COMPONENTS = 5
+_CONFIDENCE = 0.95
+_TINY = 1e-300
 
-_MOST_COLUMNS, _MOST_CELLS = 3000, 10**8
-_BATCH_VALUES = 2_000_000
-_COMPONENTS = 5
+
+class SaturatedError(InputError):
+    """The model fits every observation, so there are no residuals to test against."""
+
+
+class Source(NamedTuple):
+    """Of variation: an effect, or the residuals. It is a row of the analysis of variance."""
+
+    name: str
+    df: int
+    sum_of_squares: float
+    percent: float
+    p: float | None
 
 
 @dataclass(frozen=True)
@@ -49,20 +61,17 @@ class Effect:
 class Asca:
     variables: list[str]
     effects: list[Effect]
-    residual: tuple[int, float, float]
-    """Degrees of freedom, sum of squares and percent."""
+    residual: Source
 
-    def rows(self) -> list[tuple[str, int, float, float, float | None]]:
-        """Table 4. In an unbalanced design the percentages need not add up to 100."""
-        return [
-            *((e.name, e.df, e.sum_of_squares, e.percent, e.p) for e in self.effects),
-            ("residual", *self.residual, None),
-        ]
+    def rows(self) -> list[Source]:
+        """As in table 4 of Kumaran et al. 2025. In an unbalanced design the percentages need not add up to 100."""
+        rows = [Source(each.name, each.df, each.sum_of_squares, each.percent, each.p) for each in self.effects]
+        return [*rows, self.residual]
 
     def as_json(self) -> dict[str, Any]:
         effects: dict[str, Any] = {
-            name: dict(zip(("df", "sum_of_squares", "percent", "p"), values, strict=True))
-            for name, *values in self.rows()
+            row.name: {"df": row.df, "sum_of_squares": row.sum_of_squares, "percent": row.percent, "p": row.p}
+            for row in self.rows()
         }
         for effect in self.effects:
             effects[effect.name] |= {
@@ -70,118 +79,107 @@ class Asca:
                 "loadings": dict(zip(self.variables, effect.loadings.tolist(), strict=True)),
                 "scores": effect.scores.tolist(),
                 "ellipses": {
-                    e.level: {"centre": e.centre.tolist(), "half_axes": e.axes.T.tolist()} for e in effect.ellipses
+                    ellipse.level: {"centre": ellipse.centre.tolist(), "half_axes": ellipse.axes.T.tolist()}
+                    for ellipse in effect.ellipses
                 },
             }
         return {"effects": effects}
 
 
-class SaturatedError(InputError):
-    pass
-
-
 def asca(
     data: Observations, scale: bool = False, permutations: int = 1000, interactions: bool = True, seed: int = 0
 ) -> Asca:
+    """With `scale`, each variable is divided by its standard deviation. Without `permutations` there is no p."""
     refuse_constants(data)
-    values = data.values - data.values.mean(0)
-    values = values / values.std(0, ddof=1) if scale else values
-    terms, count = _terms(data.factors, interactions), len(values)
+    values = data.values - data.values.mean(axis=0)
+    if scale:
+        values = values / values.std(axis=0, ddof=1)
+    design = Design(data.factors, interactions)
+    if design.residual_df < 1:
+        advice = "add replicates, or give --no-interactions" if design.has_interactions else "add replicates"
+        raise SaturatedError(f"{len(values)} observations leave nothing to test the effects against; {advice}")
+    model = _FittedModel(design, values)
+    random = np.random.default_rng(seed)
+    effects = [model.effect(term, permutations, random) for term in design.columns]
+    return Asca(data.names, effects, model.residual())
 
-    def span(chosen: list[tuple[str, ...]]) -> Matrix:
-        return _basis(np.hstack([np.ones((count, 1)), *(terms[term] for term in chosen)]))
 
-    whole = span(list(terms))
-    if (residual_df := count - whole.shape[1]) < 1:
-        advice = "add replicates" + ", or give --no-interactions" * (len(terms) > len(data.factors))
-        raise SaturatedError(f"{count} observations leave nothing to test the effects against; {advice}")
-    residuals, total = values - whole @ (whole.T @ values), float((values**2).sum())
-    design = np.hstack([np.ones((count, 1)), *terms.values()])
-    edges = np.cumsum([1, *(columns.shape[1] for columns in terms.values())])
-    coefficients, random, effects = np.linalg.lstsq(design, values)[0], np.random.default_rng(seed), []
-    for (term, columns), start, end in zip(terms.items(), edges, edges[1:], strict=False):
-        name, before = ":".join(term), span([other for other in terms if not set(term) <= set(other)])
-        if not (own := _basis(columns - before @ (before.T @ columns))).shape[1]:
+class _FittedModel:
+    def __init__(self, design: Design, values: Matrix) -> None:
+        """The `values` are centred."""
+        self._design = design
+        self._values = values
+        self._total_squares = _sum_of_squares(values)
+        self._residuals = values - projection(values, design.basis)
+        self._fitted_by_term = design.fitted_by_term(values)
+
+    def residual(self) -> Source:
+        squares = _sum_of_squares(self._residuals)
+        return Source("residual", self._design.residual_df, squares, 100 * squares / self._total_squares, p=None)
+
+    def effect(self, term: Term, permutations: int, random: np.random.Generator) -> Effect:
+        name = ":".join(term)
+        basis = self._design.own_basis(term)
+        df = basis.shape[1]
+        if not df:
             raise InputError(f"{name} cannot be told from the other factors: its levels always go with theirs")
-        fitted = own @ (own.T @ values)
-        squares = float((fitted**2).sum())
-        p = _p_value(fitted + residuals, own, whole, permutations, random) if permutations else None
-        levels = [" x ".join(cell) for cell in zip(*(data.factors[factor] for factor in term), strict=True)]
-        # With empty cells, the coefficients are not unique, and only the type II part of an effect is.
-        matrix = columns @ coefficients[start:end] if whole.shape[1] == design.shape[1] else fitted
-        explained, loadings = _components(matrix - matrix.mean(0), residuals, own.shape[1])
-        scores = (matrix + residuals) @ loadings
-        ellipses = _ellipses(scores[:, :2], residuals @ loadings[:, :2], levels, residual_df)
-        effects.append(
-            Effect(name, own.shape[1], squares, 100 * squares / total, p, explained, loadings, scores, levels, ellipses)
-        )
-    left = float((residuals**2).sum())
-    return Asca(data.names, effects, (residual_df, left, 100 * left / total))
+        own_part = projection(self._values, basis)
+        squares = _sum_of_squares(own_part)
+        p = None
+        if permutations:
+            p = p_value(own_part + self._residuals, basis, self._design.basis, permutations, random)
 
-
-def _terms(factors: dict[str, list[str]], interactions: bool) -> dict[tuple[str, ...], Matrix]:
-    coded = {name: np.unique(cells, return_inverse=True) for name, cells in factors.items()}
-    pairs = list(combinations(coded, 2)) if interactions else []
-    sizes = {name: len(levels) - 1 for name, (levels, _) in coded.items()}
-    width = sum(sizes.values()) + sum(sizes[a] * sizes[b] for a, b in pairs)
-    if width > _MOST_COLUMNS or width * len(next(iter(factors.values()))) > _MOST_CELLS:
-        most = max(sizes, key=sizes.__getitem__)
-        raise InputError(
-            f"{most} has {sizes[most] + 1} levels: past the limit of {_MOST_COLUMNS} design columns or 10^8 cells"
-        )
-    terms: dict[tuple[str, ...], Matrix] = {}
-    for name, (levels, which) in coded.items():
-        if len(levels) < 2:
-            raise InputError(f"the factor {name} has only one level, {str(levels[0])!r}; leave it out of --factors")
-        terms[name,] = np.vstack([np.eye(sizes[name]), -np.ones(sizes[name])])[which]
-    for a, b in pairs:
-        terms[a, b] = (terms[a,][:, :, None] * terms[b,][:, None]).reshape(len(terms[a,]), -1)
-    return terms
-
-
-def _basis(columns: Matrix) -> Matrix:
-    vectors, sizes, _ = np.linalg.svd(columns, full_matrices=False)
-    return np.asarray(vectors[:, sizes > 1e-8])
-
-
-def _p_value(reduced: Matrix, own: Matrix, whole: Matrix, permutations: int, random: np.random.Generator) -> float:
-    """Freedman and Lane's test: shuffle what is left once the other effects are taken out, and compare F ratios."""
-    count, total = len(reduced), (reduced**2).sum()
-    if reduced.shape[1] > count:  # Only distances matter, so a wide table can be made square.
-        reduced = np.linalg.qr(reduced.T).R.T
-    bases = np.hstack([own, whole]).T
-
-    def ratios(orders: NDArray[np.intp]) -> Matrix:
-        squares = ((bases @ reduced[orders.T].reshape(count, -1)) ** 2).reshape(len(bases), len(orders), -1).sum(2)
-        return np.asarray(
-            squares[: own.shape[1]].sum(0) / np.maximum(total - squares[own.shape[1] :].sum(0), 1e-12 * total + 1e-300)
+        # Where the coefficients are not unique, only the type II part of an effect is.
+        fitted = self._fitted_by_term[term] if self._design.has_unique_coefficients else own_part
+        explained, loadings = _components(fitted - fitted.mean(axis=0), self._residuals, df)
+        scores = (fitted + self._residuals) @ loadings
+        levels = self._design.levels(term)
+        return Effect(
+            name=name,
+            df=df,
+            sum_of_squares=squares,
+            percent=100 * squares / self._total_squares,
+            p=p,
+            explained=explained,
+            loadings=loadings,
+            scores=scores,
+            levels=levels,
+            ellipses=_ellipses(scores[:, :2], self._residuals @ loadings[:, :2], levels, self._design.residual_df),
         )
 
-    observed, as_large, batch = ratios(np.arange(count)[None])[0], 0, max(_BATCH_VALUES // reduced.size, 1)
-    for start in range(0, permutations, batch):
-        orders = random.permuted(np.tile(np.arange(count), (min(batch, permutations - start), 1)), axis=1)
-        as_large += int((ratios(orders) >= observed * (1 - 1e-9)).sum())
-    return (as_large + 1) / (permutations + 1)
+
+def _sum_of_squares(values: Matrix) -> float:
+    return float((values**2).sum())
 
 
-def _components(matrix: Matrix, residuals: Matrix, df: int) -> tuple[Matrix, Matrix]:
-    _, sizes, directions = np.linalg.svd(matrix, full_matrices=False)
-    count = min(df, len(sizes), _COMPONENTS)
-    explained, loadings = sizes[:count] ** 2 / max((sizes**2).sum(), 1e-300), directions[:count].T
-    if count == 1 < matrix.shape[1]:
-        second = np.linalg.svd(residuals - residuals @ loadings @ loadings.T, full_matrices=False)[2][:1]
-        explained, loadings = np.append(explained, 0), np.hstack([loadings, second.T])
-    return explained, loadings * np.sign(loadings[abs(loadings).argmax(0), np.arange(loadings.shape[1])])
+def _components(effect: Matrix, residuals: Matrix, df: int) -> tuple[Matrix, Matrix]:
+    """The share of the effect that each principal component explains, and their loadings."""
+    _, singular_values, directions = np.linalg.svd(effect, full_matrices=False)
+    count = min(df, len(singular_values), _MOST_COMPONENTS)
+    explained = singular_values[:count] ** 2 / max(_sum_of_squares(singular_values), _TINY)
+    loadings = directions[:count].T
+    variables = effect.shape[1]
+    if count == 1 and variables > 1:  # A plot needs a second.
+        across_the_first = residuals - residuals @ loadings @ loadings.T
+        _, _, residual_directions = np.linalg.svd(across_the_first, full_matrices=False)
+        explained = np.append(explained, 0)
+        loadings = np.hstack([loadings, residual_directions[:1].T])
+    # A component's sign is arbitrary, so its largest loading is made positive.
+    largest = loadings[abs(loadings).argmax(axis=0), np.arange(loadings.shape[1])]
+    return explained, loadings * np.sign(largest)
 
 
 def _ellipses(scores: Matrix, residual_scores: Matrix, levels: list[str], df: int) -> list[Ellipse]:
-    """By Hotelling's T², with the residuals' covariance."""
-    if (dimensions := scores.shape[1]) > df:
+    """By Hotelling's T², with the residuals' covariance. `df` are the residuals' degrees of freedom."""
+    dimensions = scores.shape[1]
+    if dimensions > df:
         return []
-    spreads, directions = np.linalg.eigh(residual_scores.T @ residual_scores / df)
-    t2 = dimensions * df / (df - dimensions + 1) * fdtri(dimensions, df - dimensions + 1, 0.95)
-    members = {level: np.array(levels) == level for level in dict.fromkeys(levels)}
-    return [
-        Ellipse(level, scores[own].mean(0), directions * np.sqrt(spreads.clip(0) * t2 / own.sum()))
-        for level, own in members.items()
-    ]
+    variances, directions = np.linalg.eigh(residual_scores.T @ residual_scores / df)
+    denominator_df = df - dimensions + 1
+    t_squared = dimensions * df / denominator_df * fdtri(dimensions, denominator_df, _CONFIDENCE)
+    ellipses = []
+    for level in dict.fromkeys(levels):
+        own_scores = scores[np.array(levels) == level]
+        half_lengths = np.sqrt(variances.clip(0) * t_squared / len(own_scores))
+        ellipses.append(Ellipse(level, own_scores.mean(axis=0), directions * half_lengths))
+    return ellipses

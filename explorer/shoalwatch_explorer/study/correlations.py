@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from shoalwatch_explorer.study.asca import Matrix
-from shoalwatch_explorer.study.table import Observations, refuse_constants
+from shoalwatch_explorer.study.table import Matrix, Observations, refuse_constants
 from shoalwatch_sync.errors import InputError
 
-_MOST_VARIABLES, _FEWEST_ROWS = 100, 10
+_MOST_VARIABLES = 100
+_FEWEST_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -24,14 +24,15 @@ class Correlations:
 
     @property
     def order(self) -> list[int]:
+        """Of the variables, such that those that are alike stand together."""
         return list(leaves_list(self.tree).tolist())
 
     def as_json(self) -> dict[str, Any]:
         names = self.data.names
-        matrices = {"pearson": self.pearson.tolist(), "phik": self.phik.tolist()}
         return {
             "variables": names,
-            **matrices,
+            "pearson": self.pearson.tolist(),
+            "phik": self.phik.tolist(),
             "clustered_order": [names[index] for index in self.order],
             "linkage": self.tree.tolist(),
         }
@@ -43,14 +44,20 @@ def correlations(data: Observations) -> Correlations:
             f"correlations need 2 to {_MOST_VARIABLES} columns of numbers, and at least {_FEWEST_ROWS} rows"
         )
     refuse_constants(data)
+    phik = _phik_matrix(data.values)
+    with warnings.catch_warnings(action="ignore"):  # SciPy suspects a square matrix of being distances.
+        tree = linkage(phik, "ward", optimal_ordering=True)
+        pearson = np.asarray(np.corrcoef(data.values.T))
+    return Correlations(data, pearson=pearson, phik=phik, tree=tree)
+
+
+def _phik_matrix(values: Matrix) -> Matrix:
+    """A pair for which it is not defined has zero."""
+    # These come with the `study` extra.
     import pandas
     import phik
 
-    table = pandas.DataFrame(data.values, columns=[f"v{index}" for index in range(len(data.names))])
+    names = [f"v{index}" for index in range(values.shape[1])]
     with warnings.catch_warnings(action="ignore"):
-        nonlinear = phik.phik_matrix(table, list(table.columns), njobs=1).loc[table.columns, table.columns].to_numpy()
-    nonlinear = np.nan_to_num(nonlinear)
-    with warnings.catch_warnings(action="ignore"):  # SciPy suspects a square matrix of being distances.
-        return Correlations(
-            data, np.asarray(np.corrcoef(data.values.T)), nonlinear, linkage(nonlinear, "ward", optimal_ordering=True)
-        )
+        matrix = phik.phik_matrix(pandas.DataFrame(values, columns=names), interval_cols=names, njobs=1)
+    return np.asarray(np.nan_to_num(matrix.loc[names, names].to_numpy()))

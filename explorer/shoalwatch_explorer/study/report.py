@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from html import escape
 from threading import Lock
 from urllib.parse import quote
@@ -10,9 +10,10 @@ from urllib.parse import quote
 from matplotlib.figure import Figure
 
 from shoalwatch_explorer.exports.formats import as_csv
-from shoalwatch_explorer.study.asca import SaturatedError, asca
+from shoalwatch_explorer.study.asca import Asca, SaturatedError, asca
 from shoalwatch_explorer.study.correlations import correlations
 from shoalwatch_explorer.study.plots import draw_asca, draw_correlations
+from shoalwatch_explorer.study.table import Observations
 from shoalwatch_explorer.study.tanks import TankStudy
 from shoalwatch_sync.errors import InputError
 
@@ -27,43 +28,33 @@ tr > :first-child { text-align: left; }
 
 
 def study_report(study: TankStudy) -> str:
-    cells, notes = study.cells, list(study.notes)
+    cells = study.cells
     if not cells.factors:
         raise InputError("there is only one phase, tank and day, and so nothing to compare")
+    facts = [f"{name.capitalize()}: {', '.join(dict.fromkeys(levels))}" for name, levels in cells.factors.items()]
+    facts += study.notes
     try:
         result = asca(cells, scale=True, permutations=_PERMUTATIONS)
     except SaturatedError:
         result = asca(cells, scale=True, permutations=_PERMUTATIONS, interactions=False)
-        notes.append("There are too few observations to test interactions, so they count as residual.")
-    rows = [
-        (name, df, f"{squares:.1f}", f"{percent:.1f}", "" if p is None else f"{p:.4f}")
-        for name, df, squares, percent, p in result.rows()
-    ]
-    data = "".join(
-        as_csv(
-            [*cells.factors, *cells.names], zip(*cells.factors.values(), *cells.values.T.round(6).tolist(), strict=True)
-        )
-    )
+        facts.append("There are too few observations to test interactions, so they count as residual.")
+    main_effects = result.effects[: len(cells.factors)]
     with _DRAWING:
-        effects = _picture(
-            draw_asca(result, result.effects[: len(cells.factors)]), "Scores and loadings of each factor"
-        )
+        effects = _picture(draw_asca(result, main_effects), "Scores and loadings of each factor")
         pairs = _picture(draw_correlations(correlations(study.windows)), "Correlations between the metrics")
-    levels = "".join(
-        f"<li>{name.capitalize()}: {escape(', '.join(dict.fromkeys(own)))}</li>" for name, own in cells.factors.items()
-    )
+    warning = "<p><mark>These data are simulated.</mark></p>" if study.simulated else ""
     return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Tank study</title><style>{_STYLE}</style>
 <h1>How feeding, tank and day change the use of space</h1>
-{"<p><mark>These data are simulated.</mark></p>" * study.simulated}
-<ul>{levels}{"".join(f"<li>{escape(note)}</li>" for note in notes)}</ul>
+{warning}
+<ul>{_elements("li", facts)}</ul>
 <p>Each home-range metric has a mean and a standard deviation over the 10 s windows of each minute. The
 {study.minutes:,} minutes are averaged into {len(cells.values)} observations, one for each phase of feeding in each tank
-on each day. <a download="observations.csv" href="data:text/csv,{quote(data)}">Download them</a>.</p>
+on each day. <a download="observations.csv" href="data:text/csv,{quote(_as_csv(cells))}">Download them</a>.</p>
 <h2>Effects</h2>
 <p>ASCA on the standardised variables, with type II sums of squares. Each p is from {_PERMUTATIONS:,} permutations.</p>
-{_table(("Effect", "Degrees of freedom", "Sum of squares", "Percent", "p"), rows)}
+{_table_of_effects(result)}
 <h2>What differs</h2>
 <p>Each factor is shown with the others taken out. Levels whose regions lie apart differ, in the variables whose
 loadings point the same way.</p>{effects}
@@ -73,14 +64,26 @@ loadings point the same way.</p>{effects}
 """
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = (
-        "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in row)
-        for tag, row in (("th", header), *(("td", row) for row in rows))
-    )
-    return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+def _as_csv(observations: Observations) -> str:
+    header = [*observations.factors, *observations.names]
+    columns = [*observations.factors.values(), *observations.values.T.round(6).tolist()]
+    return "".join(as_csv(header, zip(*columns, strict=True)))
 
 
-def _picture(figure: Figure, about: str) -> str:
-    figure.savefig(content := io.BytesIO(), format="png", dpi=110)
-    return f'<img alt="{about}" src="data:image/png;base64,{base64.b64encode(content.getvalue()).decode()}">'
+def _table_of_effects(result: Asca) -> str:
+    lines = [_elements("th", ["Effect", "Degrees of freedom", "Sum of squares", "Percent", "p"])]
+    for row in result.rows():
+        p = "" if row.p is None else f"{row.p:.4f}"
+        lines.append(_elements("td", [row.name, str(row.df), f"{row.sum_of_squares:.1f}", f"{row.percent:.1f}", p]))
+    rows = "".join(f"<tr>{line}</tr>" for line in lines)
+    return f"<table>{rows}</table>"
+
+
+def _elements(tag: str, texts: Iterable[str]) -> str:
+    return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
+
+
+def _picture(figure: Figure, description: str) -> str:
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=110)
+    return f'<img alt="{description}" src="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}">'

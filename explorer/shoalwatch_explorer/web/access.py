@@ -1,8 +1,5 @@
 """Routes for signing in, and for looking after accounts."""
 
-import time
-from collections import deque
-from threading import Lock
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
@@ -10,7 +7,8 @@ from pydantic import BaseModel, Field
 
 from shoalwatch_explorer import accounts
 from shoalwatch_explorer.accounts import Role
-from shoalwatch_explorer.web.context import COOKIE, App, Visitor, at_least, client_address
+from shoalwatch_explorer.web.context import App, Explorer
+from shoalwatch_explorer.web.visitors import COOKIE, UNNAMED, Visitor, at_least, client_address
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master.database import utc_now
 from shoalwatch_sync.records import Text
@@ -18,58 +16,49 @@ from shoalwatch_sync.records import Text
 signing = APIRouter(tags=["Access"])
 admin = APIRouter(tags=["Access"], dependencies=[Depends(at_least("admin"))])
 
-_TRIES, _TRIES_S = 10, 300.0
-
 
 class Credentials(BaseModel):
     name: Text
-    password: Annotated[str, Field(max_length=1000)]
+    password: Annotated[str, Field(max_length=accounts.LONGEST_PASSWORD)]
 
 
 class NewAccount(Credentials):
     role: Role
 
 
-class Doorkeeper:
-    """Checks one password at a time, which also bounds the memory that Argon2 takes."""
-
-    def __init__(self) -> None:
-        self.lock, self.failures = Lock(), deque[tuple[float, str, str | None]](maxlen=10_000)
-
-    def has_tried_enough(self, name: str, address: str | None) -> bool:
-        recent = [failure for failure in self.failures if time.monotonic() - failure[0] < _TRIES_S]
-        from_there = sum(failure[2] == address for failure in recent) if address else 0
-        return sum(failure[1] == name for failure in recent) >= _TRIES or from_there >= 5 * _TRIES
-
-
 @signing.get("/session")
-def session(request: Request, visitor: Visitor) -> dict[str, Any]:
+def session(visitor: Visitor) -> dict[str, Any]:
     """Who is asking, if anyone."""
     return {
         "account": visitor._asdict() if visitor else None,
-        "signed_in": bool(visitor) and not hasattr(request.state, "unnamed"),
+        "signed_in": visitor is not None and visitor is not UNNAMED,
     }
 
 
 @signing.post("/session", status_code=204)
 def sign_in(given: Credentials, request: Request, response: Response, explorer: App) -> None:
     """Sign a browser in, with a cookie."""
-    door, who = (
-        request.app.state.doorkeeper,
-        (accounts.normalised(given.name), client_address(request)),
-    )
-    with door.lock, explorer.reading() as connection:
-        if door.has_tried_enough(*who):
-            raise HTTPException(429, "Too many tries. Wait five minutes.")
-        if not accounts.has_password(connection, given.name, given.password):
-            door.failures.append((time.monotonic(), *who))
-            raise HTTPException(401, "That name and password do not match.")
+    _check_password(explorer, given, client_address(request))
     with explorer.changing() as connection:
         token = accounts.new_token(connection, given.name, utc_now(), for_a_browser=True)
-    secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
     response.set_cookie(
-        COOKIE, token, int(accounts.SESSION.total_seconds()), secure=secure, httponly=True, samesite="lax"
+        COOKIE,
+        token,
+        max_age=int(accounts.SESSION_LENGTH.total_seconds()),
+        secure="https" in (request.url.scheme, request.headers.get("x-forwarded-proto")),
+        httponly=True,
+        samesite="lax",
     )
+
+
+def _check_password(explorer: Explorer, given: Credentials, address: str | None) -> None:
+    name = accounts.normalised(given.name)
+    with explorer.guesses.lock, explorer.reading() as connection:
+        if explorer.guesses.has_tried_enough(name, address):
+            raise HTTPException(429, "Too many tries. Wait five minutes.")
+        if not accounts.has_password(connection, name, given.password):
+            explorer.guesses.note_failure(name, address)
+            raise HTTPException(401, "That name and password do not match.")
 
 
 @signing.delete("/session", status_code=204)

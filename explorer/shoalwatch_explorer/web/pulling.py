@@ -1,6 +1,6 @@
 """Routes for taking data away."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,17 +11,18 @@ from fastapi.responses import FileResponse, Response, StreamingResponse
 from pydantic import Field
 from starlette.background import BackgroundTask
 
+from shoalwatch_explorer.errors import NotFoundError
 from shoalwatch_explorer.exports.archive import About, Licence, SamplingDesign
 from shoalwatch_explorer.exports.files import ZIPPED, write_zip
 from shoalwatch_explorer.exports.formats import as_csv, write_parquet
-from shoalwatch_explorer.exports.tables import TABLES, Table
+from shoalwatch_explorer.exports.paging import Table
+from shoalwatch_explorer.exports.tables import TABLES
 from shoalwatch_explorer.exports.tracks import as_viame
 from shoalwatch_explorer.filters import Filters
 from shoalwatch_explorer.queries.changes import changes
 from shoalwatch_explorer.queries.known import check_names
-from shoalwatch_explorer.queries.places import NotFoundError
 from shoalwatch_explorer.study.tanks import gather
-from shoalwatch_explorer.web.context import App
+from shoalwatch_explorer.web.context import App, Explorer
 from shoalwatch_explorer.web.exploring import CLIP, Key
 from shoalwatch_sync.errors import InputError, missing_extra
 from shoalwatch_sync.master.database import utc_now
@@ -44,6 +45,19 @@ class ExportQuery(Filters):
     bait: Text | None = None
     licence: Licence | None = None
 
+    def about(self) -> About:
+        position = None
+        if self.latitude is not None and self.longitude is not None:
+            position = (self.latitude, self.longitude)
+        return About(
+            title=self.title,
+            creator=self.creator,
+            position=position,
+            design=self.design,
+            bait=self.bait,
+            licence=self.licence,
+        )
+
 
 def _table(name: str, asked: Filters) -> Table:
     if name not in TABLES:
@@ -52,6 +66,7 @@ def _table(name: str, asked: Filters) -> Table:
 
 
 def _download(name: str) -> dict[str, str]:
+    """The headers that make a browser save an answer as a file."""
     return {"Content-Disposition": f'attachment; filename="shoalwatch-{name}"'}
 
 
@@ -67,9 +82,13 @@ def page(name: str, asked: Annotated[PageQuery, Query()], explorer: App) -> dict
     table = _table(name, asked)
     with explorer.reading_with(asked) as connection:
         rows, cursor = table.page(connection, asked.cursor, asked.limit)
-    in_utc = ([value.replace(tzinfo=UTC) if isinstance(value, datetime) else value for value in row] for row in rows)
     header = list(table.columns)
-    return {"rows": [dict(zip(header, row, strict=True)) for row in in_utc], "next": cursor}
+    return {"rows": [dict(zip(header, map(_with_zone, row), strict=True)) for row in rows], "next": cursor}
+
+
+def _with_zone(value: Any) -> Any:
+    """The master's times are in UTC, without saying so."""
+    return value.replace(tzinfo=UTC) if isinstance(value, datetime) else value
 
 
 @routes.get("/changes")
@@ -86,38 +105,46 @@ def export(
     name: str, form: Literal["csv", "parquet", "zip"], asked: Annotated[ExportQuery, Query()], explorer: App
 ) -> Response:
     """A table as `csv` or `parquet`; or `dwca`, `camtrap-dp` or `training` as `zip`."""
-    if form == "zip" and name not in ZIPPED:
+    if form == "zip":
+        return _zipped(name, asked, explorer)
+    table = _table(name, asked)
+    if form == "csv":
+        with explorer.reading() as connection:  # Before the stream begins, which is too late for an error.
+            check_names(connection, asked)
+        return StreamingResponse(_csv_of(table, explorer), headers=_download(f"{name}.csv"), media_type="text/csv")
+    with explorer.reading_with(asked) as connection:
+        return _as_file(f"{name}.parquet", lambda path: write_parquet(table.columns, table.rows(connection), path))
+
+
+def _zipped(name: str, asked: ExportQuery, explorer: Explorer) -> Response:
+    if name not in ZIPPED:
         raise NotFoundError(f"the archives are {', '.join(ZIPPED)}")
-    table = None if form == "zip" else _table(name, asked)
-    with explorer.reading() as connection:  # Before a stream begins, which is too late for an error.
-        check_names(connection, asked)
-    if table and form == "csv":
+    with explorer.reading_with(asked) as connection:
+        return _as_file(f"{name}.zip", lambda path: write_zip(connection, name, asked, asked.about(), path))
 
-        def lines(table: Table) -> Iterator[str]:
-            with explorer.reading() as connection:
-                yield from as_csv(table.columns, table.rows(connection))
 
-        return StreamingResponse(lines(table), headers=_download(f"{name}.csv"), media_type="text/csv")
-    folder = TemporaryDirectory()
+def _csv_of(table: Table, explorer: Explorer) -> Iterator[str]:
     with explorer.reading() as connection:
-        if table:
-            write_parquet(table.columns, table.rows(connection), path := Path(folder.name, "table"))
-        else:
-            position = None if asked.latitude is None or asked.longitude is None else (asked.latitude, asked.longitude)
-            about = About(asked.title, asked.creator, position, asked.design, bait=asked.bait, licence=asked.licence)
-            write_zip(connection, name, asked, about, path := Path(folder.name, "archive"))
-    return FileResponse(path, headers=_download(f"{name}.{form}"), background=BackgroundTask(folder.cleanup))
+        yield from as_csv(table.columns, table.rows(connection))
+
+
+def _as_file(name: str, write: Callable[[Path], None]) -> Response:
+    """For a format that cannot be streamed. The file is removed once it has been sent."""
+    folder = TemporaryDirectory()
+    path = Path(folder.name, "export")
+    write(path)
+    return FileResponse(path, headers=_download(name), background=BackgroundTask(folder.cleanup))
 
 
 @routes.get("/study.html", response_class=Response)
 def study(asked: Annotated[Filters, Query()], explorer: App) -> Response:
     """A report that compares phases of feeding, tanks and days."""
-    try:
+    try:  # The report needs the `study` extra.
         from shoalwatch_explorer.study.report import study_report
 
         with explorer.reading_with(asked) as connection:
             gathered = gather(connection, asked)
-        return Response(study_report(gathered), 200, _download("study.html"), "text/html")
+        return Response(study_report(gathered), headers=_download("study.html"), media_type="text/html")
     except ModuleNotFoundError as error:
         raise InputError(missing_extra(error) or str(error)) from None
 
@@ -126,4 +153,5 @@ def study(asked: Annotated[Filters, Query()], explorer: App) -> Response:
 def viame(key: Key, explorer: App) -> Response:
     """A clip's fetched boxes, as VIAME CSV."""
     with explorer.reading() as connection:
-        return Response("".join(as_viame(connection, key, explorer.player)), 200, _download("viame.csv"), "text/csv")
+        text = "".join(as_viame(connection, key, explorer.player))
+    return Response(text, headers=_download("viame.csv"), media_type="text/csv")

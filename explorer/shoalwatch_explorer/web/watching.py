@@ -4,13 +4,16 @@ import base64
 from datetime import timedelta
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from shoalwatch_explorer.filters import Day
-from shoalwatch_explorer.queries import alerts, fleet, places, tanks
-from shoalwatch_explorer.web.context import App, Staff, signer
+from shoalwatch_explorer.queries import alerts, fleet, tank_maps
+from shoalwatch_explorer.queries.cameras import camera_called, cameras, last_day_filmed
+from shoalwatch_explorer.queries.series import metric_series
+from shoalwatch_explorer.web.context import App
+from shoalwatch_explorer.web.visitors import Staff, name_on_record
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master import handling
 from shoalwatch_sync.master.database import utc_now
@@ -59,18 +62,20 @@ def alert(reference: Name, explorer: App) -> dict[str, Any]:
 
 
 @routes.post("/alerts/{reference}", status_code=204)
-def answer(reference: Name, given: Answer, explorer: App, staff: Staff, request: Request) -> None:
+def answer(reference: Name, given: Answer, explorer: App, staff: Staff) -> None:
     """Acknowledge an alert, shelve it for some `hours`, or comment on it."""
-    by, now = signer(request, staff, given.by), utc_now()
+    by = name_on_record(staff, given.by)
+    now = utc_now()
+    text = given.text.strip()
+    if given.action == "comment" and not text:
+        raise InputError("a comment needs some text")
     with explorer.changing() as connection:
         if given.action == "acknowledge":
             handling.acknowledge(connection, reference, by, now)
         elif given.action == "shelve":
             handling.shelve(connection, reference, now + timedelta(hours=given.hours), by, now)
-        elif not given.text.strip():
-            raise InputError("a comment needs some text")
-        if given.text.strip():
-            handling.comment(connection, reference, given.text.strip(), by, now)
+        if text:
+            handling.comment(connection, reference, text, by, now)
 
 
 @routes.get("/tanks")
@@ -78,9 +83,9 @@ def tank_list(explorer: App) -> list[dict[str, Any]]:
     """Every tank, with the last day on which it was filmed."""
     with explorer.reading() as connection:
         return [
-            {"name": name, **place._asdict(), "last_day": tanks.last_day(connection, place, utc_now())}
-            for name, place in places.cameras(connection).items()
-            if place.profile == "tank"
+            {"name": name, **camera._asdict(), "last_day": last_day_filmed(connection, camera, utc_now())}
+            for name, camera in cameras(connection).items()
+            if camera.profile == "tank"
         ]
 
 
@@ -92,15 +97,13 @@ def series(device: Name, camera: Name, metric: Text, start: Day, end: Day, explo
     if not timedelta(0) <= end - start <= _LONGEST_SPAN:
         raise InputError("the last day should be after the first, by up to four years")
     with explorer.reading() as connection:
-        return JSONResponse(
-            tanks.series(connection, places.camera_called(connection, f"{device}/{camera}"), metric, start, end)
-        )
+        tank = camera_called(connection, f"{device}/{camera}")
+        return JSONResponse(metric_series(connection, tank, metric, start, end))
 
 
 @routes.get("/tanks/{device}/{camera}/maps")
 def maps(device: Name, camera: Name, start: Day, end: Day, explorer: App) -> JSONResponse:
     """Home range and core area by phase of feeding, for the last seven of those days."""
     with explorer.reading() as connection:
-        return JSONResponse(
-            tanks.maps(connection, places.camera_called(connection, f"{device}/{camera}"), start, end, utc_now())
-        )
+        tank = camera_called(connection, f"{device}/{camera}")
+        return JSONResponse(tank_maps.maps(connection, tank, start, end, utc_now()))
