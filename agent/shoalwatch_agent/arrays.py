@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
 Pixels = NDArray[Any]
@@ -15,6 +16,11 @@ Boxes = NDArray[Any]
 """One row per box: left, top, width, height in pixels, then any further columns."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def as_mask(is_set: NDArray[np.bool_]) -> Pixels:
+    """255 where it is set, and 0 elsewhere."""
+    return np.asarray(is_set.view(np.uint8) * np.uint8(255))
 
 
 def kernel(signature: str) -> Callable[[Function], Function]:

@@ -8,12 +8,13 @@ from itertools import product
 import cv2
 import numpy as np
 
-from shoalwatch_agent.arrays import Floats, Pixels
+from shoalwatch_agent.arrays import Floats, Pixels, as_mask
 from shoalwatch_agent.detection.foreground import BACKGROUND_MODELS
 from shoalwatch_models.bundle import SHIPPED
 
 STUMPS = SHIPPED / "adaboost.json"
-_MEMBERS, _SIDES = ("vibe", "gmm", "apmm", "im"), (1, 5, 15)
+_MEMBERS = ("vibe", "gmm", "apmm", "im")
+_SIDES = (1, 5, 15)  # Of the squares around a pixel in which a member's foreground is averaged.
 FEATURES = [f"{member} {side}" for member, side in product(_MEMBERS, _SIDES)]
 
 
@@ -24,7 +25,8 @@ class Committee:
     def features(self, grey: Pixels) -> Iterator[Pixels]:
         for member in self._members:
             mask = member.apply(grey)
-            yield from (cv2.blur(mask, (side, side)) for side in _SIDES)
+            for side in _SIDES:
+                yield cv2.blur(mask, (side, side))
 
 
 @cache
@@ -41,4 +43,4 @@ class Boosted(Committee):
         total = np.zeros(grey.shape, np.float32)
         for feature, votes in zip(self.features(grey), _votes(), strict=True):
             total += cv2.LUT(feature, votes)
-        return np.asarray((total > 0).view(np.uint8) * np.uint8(255))
+        return as_mask(total > 0)

@@ -9,6 +9,8 @@
 Packing cells here makes the network's first layer a 1 x 1 convolution on bytes, with no conversion or transpose.
 """
 
+import math
+
 import numpy as np
 
 from shoalwatch_agent.arrays import Pixels, kernel
@@ -17,6 +19,21 @@ from shoalwatch_agent.video.frames import Picture
 FEATURES = "yuv-cells-1"
 CELL = 4
 CHANNELS = 64
+
+# The planes at full size, and those at half size.
+_GREY, _GREY_DIFFERENCE = range(2)
+_U, _V, _U_DIFFERENCE, _V_DIFFERENCE, _CHANGE, _CHANGE_SIZE, _MASK, _SWAY = range(8)
+_FULL_PLANES = 2
+_HALF_PLANES = 8
+
+_BLACK = 16
+_ZERO = 128  # The byte for no colour, and for no difference.
+_STEEP_LEVELS = 16
+_STEEPER_BY = 3
+_MOST_DIFFERENCE = 79  # With the steep part added, this just fills a byte.
+_MOST_SWAY = 150
+_COARSEST_STRIDE = 32
+
 _PLANE = "uint8[:, ::1]"
 
 
@@ -24,8 +41,41 @@ _PLANE = "uint8[:, ::1]"
 def _difference(now: Pixels, before: Pixels, out: Pixels) -> None:
     """Four times as steep within 16 levels of zero, where a fish in murky water lies."""
     for i in range(len(now)):
-        d = np.int16(np.int16(now[i]) - np.int16(before[i]))
-        out[i] = 128 + 3 * min(max(d, np.int16(-16)), np.int16(16)) + min(max(d, np.int16(-79)), np.int16(79))
+        difference = np.int16(np.int16(now[i]) - np.int16(before[i]))
+        steep = min(max(difference, np.int16(-_STEEP_LEVELS)), np.int16(_STEEP_LEVELS))
+        wide = min(max(difference, np.int16(-_MOST_DIFFERENCE)), np.int16(_MOST_DIFFERENCE))
+        out[i] = _ZERO + _STEEPER_BY * steep + wide
+
+
+@kernel("void(uint8[::1], uint8[::1])")
+def _copy(line: Pixels, out: Pixels) -> None:
+    for i in range(len(line)):
+        out[i] = line[i]
+
+
+@kernel("void(uint8[::1], uint8[::1], uint8[::1], uint8[::1])")
+def _halve_change(upper: Pixels, lower: Pixels, mean: Pixels, size: Pixels) -> None:
+    """The mean of each four pixels, and their range with zero included."""
+    for i in range(len(upper) // 2):
+        a = upper[2 * i]
+        b = upper[2 * i + 1]
+        c = lower[2 * i]
+        d = lower[2 * i + 1]
+        mean[i] = (a + b + c + d) >> 2
+        size[i] = max(a, b, c, d, np.uint8(_ZERO)) - min(a, b, c, d, np.uint8(_ZERO))
+
+
+@kernel("void(uint8[::1], uint8[::1], uint8[::1])")
+def _halve_mask(upper: Pixels, lower: Pixels, out: Pixels) -> None:
+    """Half the mean of each four pixels."""
+    for i in range(len(upper) // 2):
+        out[i] = (upper[2 * i] + upper[2 * i + 1] + lower[2 * i] + lower[2 * i + 1]) >> 3
+
+
+@kernel("void(uint8[::1], uint8[::1])")
+def _magnify_sway(spread: Pixels, out: Pixels) -> None:
+    for i in range(len(spread)):
+        out[i] = _STEEPER_BY * min(spread[i], np.uint8(_STEEP_LEVELS)) + min(spread[i], np.uint8(_MOST_SWAY))
 
 
 @kernel(f"void({', '.join([_PLANE] * 9)}, uint8[:, :, ::1], uint8[:, :, ::1])")
@@ -43,32 +93,20 @@ def _planes(
     half: Pixels,
 ) -> None:
     """Each feature as a plane of its own, which vectorises along rows."""
-    width = y.shape[1]
-    change = np.empty((2, width), np.uint8)
+    change = np.empty((2, y.shape[1]), np.uint8)
     for row in range(u.shape[0]):
         for k in range(2):
-            line, out = y[2 * row + k], full[0, 2 * row + k]
-            for i in range(width):
-                out[i] = line[i]
-            _difference(line, scenery_y[2 * row + k], full[1, 2 * row + k])
-            _difference(line, earlier[2 * row + k], change[k])
-        _difference(u[row], scenery_u[row], half[2, row])
-        _difference(v[row], scenery_v[row], half[3, row])
-        for plane, line in ((0, u[row]), (1, v[row])):
-            out = half[plane, row]
-            for i in range(width // 2):
-                out[i] = line[i]
-        upper, lower, signed, size = change[0], change[1], half[4, row], half[5, row]
-        for i in range(width // 2):
-            a, b, c, d = upper[2 * i], upper[2 * i + 1], lower[2 * i], lower[2 * i + 1]
-            signed[i] = (a + b + c + d) >> 2
-            size[i] = max(a, b, c, d, np.uint8(128)) - min(a, b, c, d, np.uint8(128))
-        upper, lower, out = mask[2 * row], mask[2 * row + 1], half[6, row]
-        for i in range(width // 2):
-            out[i] = (upper[2 * i] + upper[2 * i + 1] + lower[2 * i] + lower[2 * i + 1]) >> 3
-        line, out = spread[row], half[7, row]
-        for i in range(width // 2):
-            out[i] = 3 * min(line[i], np.uint8(16)) + min(line[i], np.uint8(150))
+            line = 2 * row + k
+            _copy(y[line], full[_GREY, line])
+            _difference(y[line], scenery_y[line], full[_GREY_DIFFERENCE, line])
+            _difference(y[line], earlier[line], change[k])
+        _copy(u[row], half[_U, row])
+        _copy(v[row], half[_V, row])
+        _difference(u[row], scenery_u[row], half[_U_DIFFERENCE, row])
+        _difference(v[row], scenery_v[row], half[_V_DIFFERENCE, row])
+        _halve_change(change[0], change[1], half[_CHANGE, row], half[_CHANGE_SIZE, row])
+        _halve_mask(mask[2 * row], mask[2 * row + 1], half[_MASK, row])
+        _magnify_sway(spread[row], half[_SWAY, row])
 
 
 @kernel("void(uint32[:, :, ::1], uint16[:, :, ::1], uint32[:, :, ::1])")
@@ -76,27 +114,28 @@ def _interleave(full: Pixels, half: Pixels, cells: Pixels) -> None:
     """Move a cell's four bytes of each plane as one word."""
     for row in range(cells.shape[0]):
         for column in range(cells.shape[1]):
-            for plane in range(2):
+            for plane in range(_FULL_PLANES):
                 for k in range(CELL):
                     cells[row, column, plane * CELL + k] = full[plane, row * CELL + k, column]
-            for plane in range(8):
-                cells[row, column, 8 + plane] = half[plane, 2 * row, column] | half[plane, 2 * row + 1, column] << 16
+            for plane in range(_HALF_PLANES):
+                upper = half[plane, 2 * row, column]
+                lower = half[plane, 2 * row + 1, column]
+                cells[row, column, _FULL_PLANES * CELL + plane] = upper | lower << 16
 
 
 class FeatureEncoder:
     """Encodes pictures of one size, padded with still black to the multiple of 32 that the network needs."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
-        height, width = (-(-side // 32) * 32 for side in shape)
-        self._full = np.empty((2, height, width), np.uint8)
-        self._half = np.empty((8, height // 2, width // 2), np.uint8)
-        self._full.T[:] = (16, 128)
-        self._half.T[:] = (128, 128, 128, 128, 128, 0, 0, 0)
+        height, width = (math.ceil(side / _COARSEST_STRIDE) * _COARSEST_STRIDE for side in shape)
+        self._full = np.full((_FULL_PLANES, height, width), _ZERO, np.uint8)
+        self._full[_GREY] = _BLACK
+        self._half = np.full((_HALF_PLANES, height // 2, width // 2), _ZERO, np.uint8)
+        self._half[[_CHANGE_SIZE, _MASK, _SWAY]] = 0
         self._cells = np.empty((1, height // CELL, width // CELL, CHANNELS), np.uint8)
-        self._words = self._full.view(np.uint32), self._half.view(np.uint16), self._cells[0].view(np.uint32)
 
     def encode(self, picture: Picture, scenery: Picture, spread: Pixels, earlier: Pixels, mask: Pixels) -> Pixels:
         """A batch of one, valid until the next call."""
         _planes(*picture, *scenery, spread, earlier, mask, self._full, self._half)
-        _interleave(*self._words)
+        _interleave(self._full.view(np.uint32), self._half.view(np.uint16), self._cells[0].view(np.uint32))
         return self._cells

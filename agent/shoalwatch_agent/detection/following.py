@@ -64,5 +64,6 @@ class Follower:
             surest_first = (-boxes[:, CERTAINTY]).argsort()
             boxes = boxes[surest_first[:MOST_FISH]]
         seen = self._tracker.update(frame.time_s, boxes, frame.picture)
-        self._search.followed(frame, seen, self._tracker)
+        self._search.judge(frame, seen, self._tracker.tracks)
+        self._search.expect(self._tracker.tracks)
         return seen

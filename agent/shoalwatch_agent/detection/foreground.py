@@ -17,10 +17,11 @@ class BackgroundModel(Protocol):
 
 class _OpenCvModel:
     _LEARNING_RATE = 0.005
+    _PRIMING_FRAMES = 5  # Nearest neighbours calls everything foreground until it holds a few samples.
 
     def __init__(self, subtractor: cv2.BackgroundSubtractor, grey: Pixels) -> None:
         self._subtractor = subtractor
-        for _ in range(5):  # Nearest neighbours calls everything foreground until it holds a few samples.
+        for _ in range(self._PRIMING_FRAMES):
             subtractor.apply(grey)
 
     def apply(self, grey: Pixels) -> Pixels:

@@ -7,20 +7,31 @@ is foreground where the reflectance differs, or where the illumination has chang
 import cv2
 import numpy as np
 
-from shoalwatch_agent.arrays import Floats, Pixels
+from shoalwatch_agent.arrays import Floats, Pixels, as_mask
 
 _LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + 16)
-_REFLECTANCE_STEP, _ILLUMINATION_STEP = 0.001, 0.002  # A median moves by this much a frame.
-_REFLECTANCE_CHANGE, _ILLUMINATION_CHANGE = 0.1, 0.15
+
+# How far a median moves in a frame.
+_REFLECTANCE_STEP = 0.001
+_ILLUMINATION_STEP = 0.002
+
+# How far from its median a pixel is foreground.
+_REFLECTANCE_CHANGE = 0.1
+_ILLUMINATION_CHANGE = 0.15
+
+# The widths of the two blurs, as shares of the picture's longer side.
+_ILLUMINATION_SHARE = 0.12
+_SURROUND_SHARE = 0.6
 
 
 def _smooth(image: Floats, share: float) -> Floats:
-    return cv2.blur(image, (int(max(image.shape) * share) | 1,) * 2)
+    odd_side = int(max(image.shape) * share) | 1
+    return cv2.blur(image, (odd_side, odd_side))
 
 
 def _decompose(grey: Pixels) -> tuple[Floats, Floats]:
     logarithms = cv2.LUT(grey, _LOGARITHMS)
-    illumination = _smooth(logarithms, 0.12)
+    illumination = _smooth(logarithms, _ILLUMINATION_SHARE)
     return logarithms - illumination, illumination
 
 
@@ -34,6 +45,6 @@ class IntrinsicImages:
         illumination -= self._illumination
         self._reflectance += reflectance.clip(-_REFLECTANCE_STEP, _REFLECTANCE_STEP)
         self._illumination += illumination.clip(-_ILLUMINATION_STEP, _ILLUMINATION_STEP)
-        local = illumination - _smooth(illumination, 0.6)
+        local = illumination - _smooth(illumination, _SURROUND_SHARE)
         changed = (abs(reflectance) > _REFLECTANCE_CHANGE) | (abs(local) > _ILLUMINATION_CHANGE)
-        return np.asarray(changed.view(np.uint8) * np.uint8(255))
+        return as_mask(changed)

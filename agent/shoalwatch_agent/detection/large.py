@@ -11,19 +11,38 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats, Pixels
-from shoalwatch_agent.detection.proposals import least_logit, lengths, merge, proposals_in
-from shoalwatch_agent.geometry.boxes import iou
+from shoalwatch_agent.detection.proposals import (
+    EDGES,
+    FAR_CORNER,
+    NEAR_CORNER,
+    least_logit,
+    lengths,
+    merge,
+    proposals_in,
+)
+from shoalwatch_agent.geometry.boxes import CERTAINTY, CORNER, SIZE, iou
 from shoalwatch_models.bundle import SHIPPED, AnyManifest, LargeManifest, load_bundle, read_manifest
 
-PATCH, STRIDE = 14, 7
+PATCH = 14
+"""The side of the squares into which it cuts a picture. Each side of its input is a multiple of this."""
+STRIDE = 7
 SAME_FISH = 0.5  # IoU. The boxes of fish that swim side by side overlap nearly this much.
-_TILE, _OVERLAP = 34 * PATCH, 6 * PATCH
-_LEAST_PIXELS, _MOST_PIXELS = 560 * 315, 2560 * 1440
-_LONGEST_FISH, _SHRINK = 170, 2.5
-"""It learned from fish up to a little over this length, so longer ones are sought in ever smaller copies."""
-_SMALLEST_COPY = 2 * _LONGEST_FISH
+
+_TILE = 34 * PATCH
+_OVERLAP = 6 * PATCH
+_LEAST_PIXELS = 560 * 315
+_MOST_PIXELS = 2560 * 1440
 _GLANCE_PIXELS = 406 * 280
-_CROP, _FISH_IN_A_CROP = 8 * PATCH, 54
+
+# It learned from fish up to a little over this length, so longer ones are sought in ever smaller copies.
+_LONGEST_FISH = 170
+_SHRINK = 2.5
+_SHORTEST_IN_A_COPY = 0.6 * _LONGEST_FISH / _SHRINK  # The lengths that two copies answer for overlap.
+_SMALLEST_COPY = 2 * _LONGEST_FISH
+
+# The side of the crop around one box, and the length at which it shows that box.
+_CROP = 8 * PATCH
+_FISH_IN_A_CROP = 54
 _SAME_THING = 0.3  # IoU.
 
 
@@ -40,6 +59,7 @@ class Span(NamedTuple):
 
 
 def tile_spans(length: int) -> Iterator[Span]:
+    """The fewest tiles of one size that cover a side and overlap enough. A seam is the middle of an overlap."""
     count = max(math.ceil((length - _OVERLAP) / (_TILE - _OVERLAP)), 1)
     size = math.ceil((length + (count - 1) * _OVERLAP) / count / PATCH) * PATCH
     starts = np.linspace(0, length - size, count).round().astype(int)
@@ -59,45 +79,57 @@ class LargeModel:
         scale = math.sqrt(np.clip(width * height, _LEAST_PIXELS, _MOST_PIXELS) / (width * height))
         proposals = []
         shortest = 0.0
-        while True:
-            is_last = max(width, height) * scale <= _SMALLEST_COPY
-            found = self._proposals(bgr, scale)
-            sizes = lengths(found) * scale
-            proposals.append(found[(sizes >= shortest) & ((sizes <= _LONGEST_FISH) | is_last)])
-            if is_last:
-                return merge(np.concatenate(proposals), SAME_FISH, *self.manifest.calibration)
+        while max(width, height) * scale > _SMALLEST_COPY:
+            proposals.append(self._proposals_between(bgr, scale, shortest, _LONGEST_FISH))
             scale /= _SHRINK
-            shortest = 0.6 * _LONGEST_FISH / _SHRINK
+            shortest = _SHORTEST_IN_A_COPY
+        proposals.append(self._proposals_between(bgr, scale, shortest, math.inf))
+        return self._merged(np.concatenate(proposals))
 
     def glance(self, bgr: Pixels) -> Boxes:
         """As `find`, for large fish alone, at about a fifth of the cost."""
-        scale = math.sqrt(_GLANCE_PIXELS / (bgr.shape[0] * bgr.shape[1]))
-        return merge(self._proposals(bgr, scale), SAME_FISH, *self.manifest.calibration)
+        height, width = bgr.shape[:2]
+        return self._merged(self._proposals(bgr, math.sqrt(_GLANCE_PIXELS / (height * width))))
 
     def likeness(self, bgr: Pixels, box: Floats) -> float:
         """Its certainty that the box holds a fish, from a small crop around it."""
-        side = max(box[2:].max() * _CROP / _FISH_IN_A_CROP, _CROP / 2)
-        centre = box[:2] + box[2:] / 2
+        size = box[SIZE]
+        side = max(size.max() * _CROP / _FISH_IN_A_CROP, _CROP / 2)
+        centre = box[CORNER] + size / 2
         crop = cv2.getRectSubPix(bgr, (round(side), round(side)), centre.tolist())
-        found = merge(self._proposals(crop, _CROP / side), SAME_FISH, *self.manifest.calibration)
-        same = iou(np.append(side / 2 - box[2:] / 2, box[2:])[None], found)[0] > _SAME_THING
-        return float(found[same, 4].max(initial=0))
+        found = self._merged(self._proposals(crop, _CROP / side))
+        box_in_crop = np.append(side / 2 - size / 2, size)
+        is_the_same = iou(box_in_crop[None], found)[0] > _SAME_THING
+        return float(found[is_the_same, CERTAINTY].max(initial=0))
+
+    def _merged(self, proposals: Boxes) -> Boxes:
+        return merge(proposals, SAME_FISH, *self.manifest.calibration)
+
+    def _proposals_between(self, bgr: Pixels, scale: float, shortest: float, longest: float) -> Boxes:
+        """Those whose length in the scaled copy lies within the limits."""
+        proposals = self._proposals(bgr, scale)
+        scaled_lengths = lengths(proposals) * scale
+        return np.asarray(proposals[(scaled_lengths >= shortest) & (scaled_lengths <= longest)])
 
     def _proposals(self, bgr: Pixels, scale: float) -> Boxes:
-        size = np.array(bgr.shape[1::-1])
-        width, height = (np.maximum((size * scale / PATCH).round(), 1) * PATCH).astype(int).tolist()
+        """Found in a copy of that scale, and given in the picture's own pixels."""
+        size = np.array([bgr.shape[1], bgr.shape[0]])
+        patches = np.maximum((size * scale / PATCH).round(), 1)
+        width, height = (patches * PATCH).astype(int).tolist()
         smoothing = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
         rgb = cv2.cvtColor(cv2.resize(bgr, (width, height), interpolation=smoothing), cv2.COLOR_BGR2RGB)
-        proposals = []
-        for across, down in product(tile_spans(width), tile_spans(height)):
-            tile = np.ascontiguousarray(rgb[None, down.start : down.end, across.start : across.end])
-            found = proposals_in(self._network(tile)[0], STRIDE, tile.shape[2], tile.shape[1], self._least)
-            found[:, :4] += (across.start, down.start) * 2
-            x, y = (found[:, :2] + found[:, 2:4]).T / 2
-            proposals.append(found[across.owns(x) & down.owns(y)])
-        found = np.concatenate(proposals)
-        found[:, :4] *= np.tile(size / (width, height), 2)
-        return found
+        tiles = product(tile_spans(width), tile_spans(height))
+        proposals = np.concatenate([self._in_tile(rgb, across, down) for across, down in tiles])
+        proposals[:, EDGES] *= np.tile(size / (width, height), 2)
+        return proposals
+
+    def _in_tile(self, rgb: Pixels, across: Span, down: Span) -> Boxes:
+        tile = np.ascontiguousarray(rgb[down.start : down.end, across.start : across.end])
+        height, width = tile.shape[:2]
+        proposals = proposals_in(self._network(tile[None])[0], STRIDE, width, height, self._least)
+        proposals[:, EDGES] += (across.start, down.start, across.start, down.start)
+        x, y = (proposals[:, NEAR_CORNER] + proposals[:, FAR_CORNER]).T / 2
+        return np.asarray(proposals[across.owns(x) & down.owns(y)])
 
 
 @cache

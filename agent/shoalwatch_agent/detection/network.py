@@ -9,20 +9,23 @@ import numpy as np
 
 from shoalwatch_agent.arrays import Boxes
 from shoalwatch_agent.detection.features import FeatureEncoder
-from shoalwatch_agent.detection.proposals import least_logit, lengths, merge, proposals_in
+from shoalwatch_agent.detection.proposals import EDGES, least_logit, lengths, merge, no_proposals, proposals_in
 from shoalwatch_agent.detection.sight import Region, Sight
 from shoalwatch_models.bundle import DetectorManifest, load_bundle
 from shoalwatch_models.listening import Model, heard
 
 STRIDE = 8
 SAME_FISH = 0.4  # IoU.
-_SHORTEST_IN_A_COPY, _LONGEST = 32, 130
-"""The lengths in pixels at which it boxes a fish best. Longer fish are sought in copies of half the size, and less."""
-_SMALLEST_COPY = 40
+
+# The lengths in pixels at which it boxes a fish best. Longer fish are sought in copies of half the size, and less.
+_SHORTEST_IN_A_COPY = 32
+_LONGEST = 130
+_SMALLEST_COPY = 40  # Pixels, of its shorter side.
+
 _GIANT_SHARE = 0.04
 """Of the picture, what must move before the smallest copies are tried. In those, a lit wall passes for a fish."""
-_CUT_MARGIN = 4
-_ENCODERS = 16
+_CUT_MARGIN = 4  # Pixels. A box that ends this near to a region's edge is cut by it.
+_ENCODERS = 16  # One is kept for each size of picture that has lately been seen.
 
 
 class FishNetwork(Model):
@@ -40,16 +43,22 @@ class FishNetwork(Model):
         It looks at full size only in the `regions`, if they are given. Fish of up to about the `longest` length are
         sought in smaller copies of the whole picture.
         """
-        found = [self._in_region(sight, region) for region in ([sight.whole] if regions is None else regions)]
-        proposals = np.concatenate([np.zeros((0, 5)), *found])
-        scale, shortest = 1, _SHORTEST_IN_A_COPY if found else 0
-        if cv2.countNonZero(sight.mask) < _GIANT_SHARE * sight.mask.size:
-            longest = min(longest, 2 * _LONGEST)
+        if regions is None:
+            regions = [sight.whole]
+        proposals = np.concatenate([no_proposals(), *(self._in_region(sight, region) for region in regions)])
+        if longest > 2 * _LONGEST and cv2.countNonZero(sight.mask) < _GIANT_SHARE * sight.mask.size:
+            longest = 2 * _LONGEST
+
+        scale = 1
+        shortest = _SHORTEST_IN_A_COPY if regions else 0  # The first look answers for the short fish too.
         while longest > _LONGEST * scale and min(sight.mask.shape) >= 2 * _SMALLEST_COPY:
-            proposals = proposals[lengths(proposals) <= _LONGEST * scale]
-            sight, scale = sight.halved(), 2 * scale
-            longer = self._proposals(sight)
-            proposals = np.vstack([proposals, longer[lengths(longer) >= shortest] * (scale, scale, scale, scale, 1)])
+            shorter = proposals[lengths(proposals) <= _LONGEST * scale]
+            sight = sight.halved()
+            scale *= 2
+            in_copy = self._proposals(sight)
+            longer = in_copy[lengths(in_copy) >= shortest]
+            longer[:, EDGES] *= scale
+            proposals = np.vstack([shorter, longer])
             shortest = _SHORTEST_IN_A_COPY
         return merge(proposals, SAME_FISH, *self.manifest.calibration)
 
@@ -63,6 +72,7 @@ class FishNetwork(Model):
         proposals = self._proposals(sight.within(region))
         if region == sight.whole:
             return proposals
-        proposals[:, :4] += region[:2] * 2
-        is_cut = (abs(proposals[:, :4] - region) < _CUT_MARGIN) & np.not_equal(region, sight.whole)
+        proposals[:, EDGES] += (region.left, region.top, region.left, region.top)
+        is_inner_edge = np.not_equal(region, sight.whole)
+        is_cut = (abs(proposals[:, EDGES] - region) < _CUT_MARGIN) & is_inner_edge
         return np.asarray(proposals[~is_cut.any(1)])

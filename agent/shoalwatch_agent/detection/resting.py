@@ -11,15 +11,25 @@ import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats, Pixels
 from shoalwatch_agent.detection.large import shipped_large_model
-from shoalwatch_agent.geometry.boxes import iou, region
+from shoalwatch_agent.geometry.boxes import CERTAINTY, CORNER, iou, longer_sides, region
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.video.frames import Frame, Picture
 
-_SURVEY_S, _VAIN_SURVEY_S = 2.0, 20.0
-"""How long after a survey that found large fish the next one is due, and after one that found none."""
-_CHANGED_LEVELS, _CHANGED_SHARE = 25, 0.002
-_TANK_CERTAINTY, _WILD_CERTAINTY = 0.75, 0.9
-_HINT_CERTAINTY, _HINT_LENGTH, _HINT_MOTION = 0.2, 90, 0.05
+# How long after a survey that found large fish the next one is due, and after one that found none.
+_SURVEY_S = 2.0
+_VAIN_SURVEY_S = 20.0
+
+# A picture is worth a new survey once this share of it has changed by this many grey levels.
+_CHANGED_SHARE = 0.002
+_CHANGED_LEVELS = 25
+
+# A hint is a box from the edge detector that is this certain and this long, and of which less than this share moves.
+_HINT_CERTAINTY = 0.2
+_HINT_LENGTH = 90
+_HINT_MOTION = 0.05
+
+_TANK_CERTAINTY = 0.75
+_WILD_CERTAINTY = 0.9
 _SHORTEST = 60  # Pixels. The survey is too coarse for shorter fish, and the edge detector finds those.
 _DRIFT = 8  # Pixels, from one look to the next.
 _STILL_THERE = 0.7  # The correlation between its picture now and in the survey.
@@ -38,15 +48,16 @@ class _Fish:
         around = grey[rows, columns]
         if np.less(around.shape, self.grey.shape).any():
             return False
-        _, likeness, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(around, self.grey, cv2.TM_CCOEFF_NORMED))
-        if likeness > _STILL_THERE:
-            self.box[:2] = columns.start + x, rows.start + y
-        return likeness > _STILL_THERE
+        _, correlation, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(around, self.grey, cv2.TM_CCOEFF_NORMED))
+        is_still_there = correlation > _STILL_THERE
+        if is_still_there:
+            self.box[CORNER] = columns.start + x, rows.start + y
+        return is_still_there
 
 
 def _hint_in(boxes: Boxes, mask: Pixels) -> bool:
     """Whether some long box holds almost no motion."""
-    long_boxes = boxes[(boxes[:, 4] >= _HINT_CERTAINTY) & (boxes[:, 2:4].max(1) >= _HINT_LENGTH)]
+    long_boxes = boxes[(boxes[:, CERTAINTY] >= _HINT_CERTAINTY) & (longer_sides(boxes) >= _HINT_LENGTH)]
     return any(mask[region(box)].mean() < 255 * _HINT_MOTION for box in long_boxes)
 
 
@@ -62,25 +73,28 @@ class RestingFish:
     def added_to(self, boxes: Boxes, frame: Frame, mask: Pixels) -> Boxes:
         """A look's boxes, with those of the surveyed fish that have not swum off."""
         if frame.time_s >= self._due_s and (self._fish or not self._needs_a_hint or _hint_in(boxes, mask)):
-            self._survey(frame.picture)
+            if self._has_changed(frame.picture):
+                self._survey(frame.picture)
             self._due_s = frame.time_s + (_SURVEY_S if self._fish else _VAIN_SURVEY_S)
-        resting = np.array([fish.box for fish in self._fish if fish.follow(frame.picture.y)])
-        if not len(resting):
+        still_there = [fish.box for fish in self._fish if fish.follow(frame.picture.y)]
+        if not still_there:
             return boxes
+        resting = np.array(still_there)
         is_found_twice = (iou(boxes, resting) > _SAME_FISH).any(1)
         return np.vstack([boxes[~is_found_twice], resting])
 
-    def vouch_for(self, seen: Sequence[Track]) -> None:
-        """The large model need not be asked about the tracks that have just gained one of its own boxes."""
+    def likenesses(self, seen: Sequence[Track]) -> dict[Track, float]:
+        """For the tracks that have just gained one of the large model's own boxes, so that it need not be asked."""
         own = [fish.box.tolist() for fish in self._fish]
-        for track in seen:
-            if track.boxes[-1] in own:
-                track.likeness = track.boxes[-1][4]
+        return {track: track.boxes[-1][CERTAINTY] for track in seen if track.boxes[-1] in own}
+
+    def _has_changed(self, picture: Picture) -> bool:
+        if self._surveyed is None:
+            return True
+        return bool(np.mean(cv2.absdiff(picture.y, self._surveyed) > _CHANGED_LEVELS) > _CHANGED_SHARE)
 
     def _survey(self, picture: Picture) -> None:
-        """Only if the picture has changed."""
-        if self._surveyed is None or np.mean(cv2.absdiff(picture.y, self._surveyed) > _CHANGED_LEVELS) > _CHANGED_SHARE:
-            self._surveyed = picture.y
-            found = shipped_large_model().glance(picture.to_bgr())
-            found = found[(found[:, 4] >= self._least_certainty) & (found[:, 2:4].max(1) >= _SHORTEST)]
-            self._fish = [_Fish(box, picture.y[region(box)]) for box in found]
+        self._surveyed = picture.y
+        found = shipped_large_model().glance(picture.to_bgr())
+        found = found[(found[:, CERTAINTY] >= self._least_certainty) & (longer_sides(found) >= _SHORTEST)]
+        self._fish = [_Fish(box, picture.y[region(box)]) for box in found]

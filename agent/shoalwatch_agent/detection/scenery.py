@@ -10,7 +10,11 @@ from shoalwatch_agent.geometry.boxes import region
 from shoalwatch_agent.video.frames import Picture
 
 SNAPSHOTS = 15
-_RUN = 1024
+_RUN = 1024  # Pixels that are sorted together.
+_PLANE_SCALES = (1, 0.5, 0.5)  # Of Y, U and V.
+_HELD_MARGIN = 2  # Pixels.
+_BLACK = 16
+_TINT_STEP = 4  # Pixels between those from which the tint is judged.
 
 
 @kernel("void(uint8[:, ::1], uint8[::1], uint8[::1])")
@@ -21,19 +25,35 @@ def _median_and_spread(stack: Pixels, median: Pixels, spread: Pixels) -> None:
     for start in range(0, stack.shape[1], _RUN):
         length = min(_RUN, stack.shape[1] - start)
         for row in range(count):
-            source, target = stack[row, start : start + length], run[row]
+            source = stack[row, start : start + length]
+            target = run[row]
             for i in range(length):
                 target[i] = source[i]
         for step in range(count):
             for row in range(step % 2, count - 1, 2):
-                a, b = run[row], run[row + 1]
+                first = run[row]
+                second = run[row + 1]
                 for i in range(_RUN):
-                    a[i], b[i] = min(a[i], b[i]), max(a[i], b[i])
-        low, middle, high = run[count // 4], run[count // 2], run[count - 1 - count // 4]
-        middles, spreads = median[start : start + length], spread[start : start + length]
+                    lesser = min(first[i], second[i])
+                    greater = max(first[i], second[i])
+                    first[i] = lesser
+                    second[i] = greater
+        low = run[count // 4]
+        middle = run[count // 2]
+        high = run[count - 1 - count // 4]
+        middles = median[start : start + length]
+        spreads = spread[start : start + length]
         for i in range(length):
             middles[i] = middle[i]
             spreads[i] = high[i] - low[i]
+
+
+def _summary_of(stack: Pixels) -> tuple[Pixels, Pixels]:
+    """The median and the spread of one plane's snapshots."""
+    median = np.empty(stack.shape[1:], np.uint8)
+    spread = np.empty_like(median)
+    _median_and_spread(stack.reshape(SNAPSHOTS, -1), median.reshape(-1), spread.reshape(-1))
+    return median, spread
 
 
 class Scenery:
@@ -50,10 +70,10 @@ class Scenery:
 
     def add(self, picture: Picture, held: Boxes) -> None:
         """Replace the oldest snapshot. Under the `held` boxes the scenery stays as it was."""
-        for stack, plane, known, scale in zip(self._stacks, picture, self.picture, (1, 0.5, 0.5), strict=True):
+        for stack, plane, known, scale in zip(self._stacks, picture, self.picture, _PLANE_SCALES, strict=True):
             stack[self._oldest] = plane
             for box in held:
-                where = region(box, scale, margin=2)
+                where = region(box, scale, margin=_HELD_MARGIN)
                 stack[self._oldest][where] = known[where]
         self._oldest = (self._oldest + 1) % SNAPSHOTS
         self._summarise()
@@ -62,17 +82,22 @@ class Scenery:
         """Multiply brightness by a smooth `gain` field, and take on the picture's overall tint."""
         height, width = picture.y.shape
         field = cv2.resize(gain.astype(np.float32), (width, height))
-        for grey in self._stacks[0]:
-            grey[:] = ((grey - np.float32(16)) * field + 16.5).clip(0, 255)
-        for stack, plane, known in zip(self._stacks[1:], picture[1:], self.picture[1:], strict=True):
-            stack[:] = (stack + np.median(plane[::4, ::4].astype(np.int16) - known[::4, ::4]).astype(np.int16)).clip(
-                0, 255
-            )
+        greys, us, vs = self._stacks
+        for grey in greys:
+            grey[:] = ((grey - np.float32(_BLACK)) * field + (_BLACK + 0.5)).clip(0, 255)  # The half rounds it.
+        us[:] = (us + _change_of_tint(picture.u, self.picture.u)).clip(0, 255)
+        vs[:] = (vs + _change_of_tint(picture.v, self.picture.v)).clip(0, 255)
         self._summarise()
 
     def _summarise(self) -> None:
-        medians, spreads = ([np.empty(stack.shape[1:], np.uint8) for stack in self._stacks] for _ in range(2))
-        for stack, median, spread in zip(self._stacks, medians, spreads, strict=True):
-            _median_and_spread(stack.reshape(SNAPSHOTS, -1), median.reshape(-1), spread.reshape(-1))
-        self.picture = Picture(*medians)
-        self.spread = cv2.resize(spreads[0], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        greys, us, vs = self._stacks
+        y, spread = _summary_of(greys)
+        u, _ = _summary_of(us)
+        v, _ = _summary_of(vs)
+        self.picture = Picture(y, u, v)
+        self.spread = cv2.resize(spread, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+def _change_of_tint(plane: Pixels, known: Pixels) -> np.int16:
+    sampled = np.s_[::_TINT_STEP, ::_TINT_STEP]
+    return np.int16(np.median(plane[sampled].astype(np.int16) - known[sampled]))

@@ -5,6 +5,7 @@ import numpy as np
 from shoalwatch_agent.arrays import Boxes, Floats
 
 LEFT, TOP, WIDTH, HEIGHT, CERTAINTY = range(5)
+BOX_COLUMNS = CERTAINTY + 1
 CORNER = slice(LEFT, TOP + 1)
 SIZE = slice(WIDTH, HEIGHT + 1)
 RECTANGLE = slice(LEFT, HEIGHT + 1)
@@ -12,7 +13,7 @@ RECTANGLE = slice(LEFT, HEIGHT + 1)
 
 
 def no_boxes() -> Boxes:
-    return np.zeros((0, CERTAINTY + 1))
+    return np.zeros((0, BOX_COLUMNS))
 
 
 def centres(boxes: Boxes) -> Floats:

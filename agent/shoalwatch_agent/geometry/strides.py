@@ -3,6 +3,7 @@
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats, kernel
+from shoalwatch_agent.geometry.boxes import CORNER, SIZE
 
 STRIDE = 0.5
 """In body lengths."""
@@ -34,4 +35,6 @@ def walk(path: Floats, times_s: Floats, usable: Floats, stride: float) -> tuple[
 def uncut(boxes: Boxes, size: Floats) -> Floats:
     """Which boxes lie clear of the edge of a picture of that width and height."""
     margin = _EDGE_SHARE * size
-    return np.asarray(((boxes[:, :2] > margin) & (boxes[:, :2] + boxes[:, 2:4] < size - margin)).all(1))
+    near_corners = boxes[:, CORNER]
+    far_corners = near_corners + boxes[:, SIZE]
+    return np.asarray(((near_corners > margin) & (far_corners < size - margin)).all(1))

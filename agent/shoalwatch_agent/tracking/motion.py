@@ -8,15 +8,61 @@ looks have missed it since.
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats, kernel
+from shoalwatch_agent.geometry.boxes import HEIGHT, LEFT, TOP, WIDTH
 
-STATE = 9
-SEEN, HITS, MISSES = 6, 7, 8
+_X, _Y, _WIDTH, _HEIGHT, _VX, _VY, _SEEN_S, HITS, MISSES = range(9)
+STATE_COLUMNS = MISSES + 1
+
 UNRELATED = -20.0
+"""The log odds of a link that is out of the question."""
 
-_GLIDE_S = 0.8
+_GLIDE_S = 0.8  # The time constant with which a fish slows down.
+_TAIL = 4.0  # The degrees of freedom of the errors.
+
+# How fast a fish strays from where it is expected, as shares of the usual pace and of its own speed.
+_WANDER_OF_PACE = 0.3
+_WANDER_OF_SPEED = 0.15
+_WANDER_WHEN_NEW = 0.8  # Of the pace, while its velocity is unknown.
+
+# The spread of its place. Once it has strayed far, that grows only as a random walk's does.
 _JITTER = 0.045
-_TAIL = 4.0
+_WALK_SPREAD = 0.3
+_WALK_START = 0.2
+
+# The spread of the log of each side, at once and after it has swum a length.
+_SIZE_JITTER = 0.1
+_SIZE_CHANGE = 0.6
+
+# Boxes further off than this many lengths, plus this many spreads, are not weighed.
+_GATE_LENGTHS = 0.6
+_GATE_SPREADS = 6
+
+# Terms of the log odds of a link.
+_NORMALISER = 3.7  # About twice the log of 2 pi, for two densities of two dimensions each.
 _NEW_FISH = -8.0  # Log density of an unrelated box, per square body length and unit of log size.
+_MISSES_COST = 1.2
+_ONE_BOX_COST = 0.7
+
+# Over a short step, most of what a box moves is its own jitter, so its velocity learns less from it.
+_VELOCITY_GAIN = 0.85
+_SHORT_STEP_LENGTHS = 0.1
+
+# How the pace is learned, from speeds that are kept within these limits.
+_PACE_RATE = 0.02
+_SLOWEST_BL_S = 0.5
+_FASTEST_BL_S = 10.0
+_FASTEST_PACES = 3
+
+
+@kernel("float64(float64[::1], float64, float64)")
+def _place_spread(state: Floats, elapsed_s: float, pace: float) -> float:
+    if state[HITS] > 1:
+        length = np.hypot(state[_WIDTH], state[_HEIGHT])
+        wander = _WANDER_OF_PACE * pace + _WANDER_OF_SPEED * np.hypot(state[_VX], state[_VY]) / length
+    else:
+        wander = _WANDER_WHEN_NEW * pace
+    strayed = wander * elapsed_s
+    return float(np.hypot(_JITTER, min(strayed, _WALK_SPREAD * np.sqrt(strayed) + _WALK_START)))
 
 
 @kernel("float64[:, ::1](float64[:, ::1], float64[:, ::1], float64, float64, float64)")
@@ -30,23 +76,47 @@ def link_evidence(states: Floats, boxes: Boxes, time_s: float, pace: float, newc
     evidence = np.full((len(states), len(boxes)), UNRELATED)
     for track in range(len(states)):
         x, y, width, height, vx, vy, seen_s, hits, misses = states[track]
-        elapsed = time_s - seen_s
-        glide = _GLIDE_S * (1 - np.exp(-elapsed / _GLIDE_S))
+        elapsed_s = time_s - seen_s
+        glide_s = _GLIDE_S * (1 - np.exp(-elapsed_s / _GLIDE_S))
         length = np.hypot(width, height)
-        wander = 0.3 * pace + 0.15 * np.hypot(vx, vy) / length if hits > 1 else 0.8 * pace
-        spread = np.hypot(_JITTER, min(wander * elapsed, 0.3 * np.sqrt(wander * elapsed) + 0.2))
-        growth = 0.1 + 0.6 * np.sqrt(min(pace * elapsed, 1.0))
-        prior = -np.log(spread * growth) * 2 - 3.7 - _NEW_FISH - 1.2 * np.log1p(misses) - 0.7 * (hits == 1)
-        prior -= newcomer_odds
+        spread = _place_spread(states[track], elapsed_s, pace)
+        size_spread = _SIZE_JITTER + _SIZE_CHANGE * np.sqrt(min(pace * elapsed_s, 1.0))
+
+        best_odds = -np.log(spread * size_spread) * 2 - _NORMALISER - _NEW_FISH - _MISSES_COST * np.log1p(misses)
+        if hits == 1:
+            best_odds -= _ONE_BOX_COST
+        best_odds -= newcomer_odds
+
         for box in range(len(boxes)):
-            dx = boxes[box, 0] + boxes[box, 2] / 2 - x - vx * glide
-            dy = boxes[box, 1] + boxes[box, 3] / 2 - y - vy * glide
-            distance = (dx * dx + dy * dy) / (length * (length + np.hypot(boxes[box, 2], boxes[box, 3])) / 2)
-            if distance < (0.6 + 6 * spread) ** 2:
-                resize = (np.log(boxes[box, 2] / width) ** 2 + np.log(boxes[box, 3] / height) ** 2) / growth**2
-                surprise = np.log1p(distance / spread**2 / _TAIL) + np.log1p(resize / _TAIL)
-                evidence[track, box] = prior - (_TAIL / 2 + 1) * surprise
+            box_width = boxes[box, WIDTH]
+            box_height = boxes[box, HEIGHT]
+            dx = boxes[box, LEFT] + box_width / 2 - x - vx * glide_s
+            dy = boxes[box, TOP] + box_height / 2 - y - vy * glide_s
+            squared_lengths = (dx * dx + dy * dy) / (length * (length + np.hypot(box_width, box_height)) / 2)
+            if squared_lengths < (_GATE_LENGTHS + _GATE_SPREADS * spread) ** 2:
+                place_error = squared_lengths / spread**2
+                size_error = (np.log(box_width / width) ** 2 + np.log(box_height / height) ** 2) / size_spread**2
+                surprise = np.log1p(place_error / _TAIL) + np.log1p(size_error / _TAIL)
+                evidence[track, box] = best_odds - (_TAIL / 2 + 1) * surprise
     return evidence
+
+
+@kernel("void(float64[::1], float64[::1], float64, float64)")
+def _move(state: Floats, box: Floats, time_s: float, pace: float) -> None:
+    x = box[LEFT] + box[WIDTH] / 2
+    y = box[TOP] + box[HEIGHT] / 2
+    if state[HITS]:
+        elapsed_s = time_s - state[_SEEN_S]
+        gain = 1.0 if state[HITS] == 1 else _VELOCITY_GAIN * (1 - np.exp(-pace * elapsed_s / _SHORT_STEP_LENGTHS))
+        state[_VX] += gain * ((x - state[_X]) / elapsed_s - state[_VX])
+        state[_VY] += gain * ((y - state[_Y]) / elapsed_s - state[_VY])
+    state[_X] = x
+    state[_Y] = y
+    state[_WIDTH] = box[WIDTH]
+    state[_HEIGHT] = box[HEIGHT]
+    state[_SEEN_S] = time_s
+    state[HITS] += 1
+    state[MISSES] = 0
 
 
 @kernel("float64(float64[:, ::1], float64[:, ::1], int64[::1], int64[::1], float64, float64)")
@@ -55,19 +125,12 @@ def follow(states: Floats, boxes: Boxes, tracks: Floats, found: Floats, time_s: 
     for track in range(len(states)):
         states[track, MISSES] += 1
     for k in range(len(tracks)):
-        state, box = states[tracks[k]], boxes[found[k]]
-        elapsed = time_s - state[SEEN]
-        # Over a short step, most of what a box moves is its own jitter.
-        gain = 1.0 if state[HITS] == 1 else 0.85 * (1 - np.exp(-pace * elapsed / 0.1))
-        for axis in range(2):
-            centre = box[axis] + box[2 + axis] / 2
-            if state[HITS]:
-                state[4 + axis] += gain * ((centre - state[axis]) / elapsed - state[4 + axis])
-            state[axis], state[2 + axis] = centre, box[2 + axis]
-        if state[HITS] > 2:
-            speed = np.hypot(state[4], state[5]) / np.hypot(state[2], state[3])
-            pace += 0.02 * (min(max(speed, 0.5), 3 * pace, 10.0) - pace)
-        state[SEEN], state[HITS], state[MISSES] = time_s, state[HITS] + 1, 0
+        state = states[tracks[k]]
+        has_a_settled_speed = state[HITS] > 2
+        _move(state, boxes[found[k]], time_s, pace)
+        if has_a_settled_speed:
+            speed = np.hypot(state[_VX], state[_VY]) / np.hypot(state[_WIDTH], state[_HEIGHT])
+            pace += _PACE_RATE * (min(max(speed, _SLOWEST_BL_S), _FASTEST_PACES * pace, _FASTEST_BL_S) - pace)
     return pace
 
 
@@ -77,10 +140,12 @@ def link_certainties(evidence: Floats, tracks: Floats, found: Floats) -> Floats:
     certainties = np.empty(len(tracks))
     for k in range(len(tracks)):
         own = np.exp(evidence[tracks[k], found[k]])
-        total = 1 - own
+        total = 1 - own  # No link has odds of one, and both loops count the link itself.
         for rival in evidence[tracks[k]]:
-            total += np.exp(rival) if rival > UNRELATED else 0.0
+            if rival > UNRELATED:
+                total += np.exp(rival)
         for rival in evidence[:, found[k]]:
-            total += np.exp(rival) if rival > UNRELATED else 0.0
+            if rival > UNRELATED:
+                total += np.exp(rival)
         certainties[k] = own / total
     return certainties

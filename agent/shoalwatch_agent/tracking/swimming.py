@@ -16,26 +16,27 @@ TIME, X, Y, WIDTH, HEIGHT, LENGTH = range(6)
 
 _TRAITS = np.array(
     [  # Usual, least and most. Spreads are in lengths a step.
-        (0.02, 0.004, 1.0),  # The spread of its place across the picture,
-        (0.02, 0.004, 1.0),  # and down it.
-        (0.03, 0.004, 1.0),  # The spread of its width,
-        (0.03, 0.004, 1.0),  # and of its height.
-        (0.1, 0.02, 1.0),  # How all spreads grow with the size of its last step.
-        (0.1, 0.02, 1.0),  # How a side's spread grows with that side's last change.
-        (3.0, 1.0, 30.0),  # How much wider the spreads are when it has no last step.
-        (3.0, 1.5, 5.0),  # The degrees of freedom. Few mean that it often darts.
-        (0.7, 0.0, 0.95),  # The share of its speed that it keeps.
-        (0.0, -0.6, 0.6),  # The share of its last change of size that it makes again.
-        (0.0, -0.6, 0.6),  # How far its centre falls back as its box grows.
-        (0.0, -0.6, 0.6),  # How far it surges on after its box has grown.
-        (0.0, -2.0, 2.0),  # How much height it loses for the width that it gains.
+        (0.02, 0.004, 1.0),  # _ACROSS: the spread of its place across the picture.
+        (0.02, 0.004, 1.0),  # _DOWN: the spread of its place down the picture.
+        (0.03, 0.004, 1.0),  # _WIDER: the spread of its width.
+        (0.03, 0.004, 1.0),  # _TALLER: the spread of its height.
+        (0.1, 0.02, 1.0),  # _BY_ACTIVITY: how all spreads grow with the size of its last step.
+        (0.1, 0.02, 1.0),  # _BY_RESIZING: how a side's spread grows with that side's last change.
+        (3.0, 1.0, 30.0),  # _WHEN_NEW: how much wider the spreads are when it has no last step.
+        (3.0, 1.5, 5.0),  # _TAIL: the degrees of freedom. Few mean that it often darts.
+        (0.7, 0.0, 0.95),  # _GLIDE: the share of its speed that it keeps.
+        (0.0, -0.6, 0.6),  # _KEEPS_RESIZING: the share of its last change of size that it makes again.
+        (0.0, -0.6, 0.6),  # _SNOUT_LEADS: how far its centre falls back as its box grows.
+        (0.0, -0.6, 0.6),  # _SURGE: how far it surges on after its box has grown.
+        (0.0, -2.0, 2.0),  # _PIVOT: how much height it loses for the width that it gains.
     ]
 )
 _ACROSS, _DOWN, _WIDER, _TALLER, _BY_ACTIVITY, _BY_RESIZING, _WHEN_NEW, _TAIL = range(8)
 _GLIDE, _KEEPS_RESIZING, _SNOUT_LEADS, _SURGE, _PIVOT = range(8, 13)
 _POSITIVE = _GLIDE  # The traits before this are learned as logs.
-USUAL_HABIT = _TRAITS[:, 0].copy()
-"""A habit is a value for each trait."""
+
+# A habit is a value for each trait.
+USUAL_HABIT, _LEAST_HABIT, _MOST_HABIT = np.ascontiguousarray(_TRAITS.T)
 
 _TRUST = 2.0  # In the usual habit, against the file's own steps, of which there may be only a few.
 _MOST_STEPS = 1500
@@ -52,13 +53,17 @@ def step_cost(spots: Floats, habit: Floats, before: int, here: int, there: int) 
     """
     if here == NONE or there == NONE:
         return 0.0
-    width, height = spots[here, WIDTH], spots[here, HEIGHT]
+    width = spots[here, WIDTH]
+    height = spots[here, HEIGHT]
     length = spots[here, LENGTH]
     steps = spots[there, TIME] - spots[here, TIME]
     growth = 1.0 if steps == 1 else steps**_GAP_GROWTH
-    speed_x = speed_y = widening = heightening = 0.0
     if before == NONE:
         unit = length * growth * habit[_WHEN_NEW]
+        speed_x = 0.0
+        speed_y = 0.0
+        widening = 0.0
+        heightening = 0.0
     else:
         unit = length * growth
         per_step = 1 / (length * (spots[here, TIME] - spots[before, TIME]))
@@ -66,8 +71,10 @@ def step_cost(spots: Floats, habit: Floats, before: int, here: int, there: int) 
         speed_y = (spots[here, Y] - spots[before, Y]) * per_step
         widening = (width - spots[before, WIDTH]) * per_step
         heightening = (height - spots[before, HEIGHT]) * per_step
-    heading_x, heading_y = speed_x / (abs(speed_x) + _HEADING), speed_y / (abs(speed_y) + _HEADING)
+    heading_x = speed_x / (abs(speed_x) + _HEADING)
+    heading_y = speed_y / (abs(speed_y) + _HEADING)
 
+    # How far the step departs from what its habit leads one to expect.
     wider = (spots[there, WIDTH] - width) / unit - habit[_KEEPS_RESIZING] * widening
     taller = (spots[there, HEIGHT] - height) / unit - habit[_KEEPS_RESIZING] * heightening
     across = (spots[there, X] - spots[here, X]) / unit - habit[_GLIDE] * speed_x
@@ -77,7 +84,8 @@ def step_cost(spots: Floats, habit: Floats, before: int, here: int, there: int) 
     taller += habit[_PIVOT] * wider * width * height / length**2
 
     unrest = habit[_BY_ACTIVITY] * np.sqrt(speed_x**2 + speed_y**2 + widening**2 + heightening**2)
-    spread_x, spread_y = habit[_ACROSS] + unrest, habit[_DOWN] + unrest
+    spread_x = habit[_ACROSS] + unrest
+    spread_y = habit[_DOWN] + unrest
     spread_width = habit[_WIDER] + unrest + habit[_BY_RESIZING] * abs(widening)
     spread_height = habit[_TALLER] + unrest + habit[_BY_RESIZING] * abs(heightening)
     error = (across / spread_x) ** 2 + (down / spread_y) ** 2 + (wider / spread_width) ** 2
@@ -105,8 +113,9 @@ def learn_habit(spots: Floats, before: Rows, after: Rows, start: Floats) -> Floa
         total = _total_cost(spots, _as_habit(learned), steps) + _TRUST * np.sum((learned - usual) ** 2)
         return float(total / (len(steps) + 1))
 
-    bounds = np.column_stack([_as_learned(side) for side in _TRAITS.T[1:]])
-    return _as_habit(minimize(cost, _as_learned(start), method="L-BFGS-B", bounds=bounds, tol=1e-4).x)
+    bounds = np.column_stack([_as_learned(_LEAST_HABIT), _as_learned(_MOST_HABIT)])
+    best = minimize(cost, _as_learned(start), method="L-BFGS-B", bounds=bounds, tol=1e-4)
+    return _as_habit(best.x)
 
 
 def _as_learned(habit: Floats) -> Floats:

@@ -23,10 +23,13 @@ from shoalwatch_agent.tracking.swimming import (
 )
 
 _ROUNDS = 3
-_NEAR_LENGTHS, _FAR_LENGTHS = 1.0, 6.0
+_NEAR_LENGTHS = 1.0
+_FAR_LENGTHS = 6.0  # The distance from a spot that does not exist.
+_GAP_STEPS = 1.5  # A longer link means that the fish was missed.
+_PRIOR_COUNT = 0.5  # Added to each count of events, so that none is impossible.
 _STILL_MISSING = 0.4  # The cost of each further step for which a missing fish stays missing.
 _IMPOSSIBLE = -1e6
-_SLIGHT = 1e-6
+_SLIGHT = 1e-6  # A gain of less is rounding.
 
 
 @kernel("float64(float64[:, ::1], int64, int64)")
@@ -37,12 +40,22 @@ def _lengths_apart(spots: Floats, one: int, other: int) -> float:
     return float(np.sqrt(apart) / max(spots[one, LENGTH], spots[other, LENGTH]))
 
 
-@kernel("float64[:, ::1](float64[:, ::1], float64[::1], int64[::1], int64[::1], int64[::1], int64[::1], float64[::1])")
+@kernel(
+    "float64[:, ::1](float64[:, ::1], float64[::1], int64[::1], int64[::1], int64[::1], int64[::1], "
+    "float64, float64, float64)"
+)
 def _joining_gains(
-    spots: Floats, habit: Floats, before: Rows, after: Rows, ends: Rows, starts: Rows, rates: Floats
+    spots: Floats,
+    habit: Floats,
+    before: Rows,
+    after: Rows,
+    ends: Rows,
+    starts: Rows,
+    break_cost: float,
+    miss_cost: float,
+    longest_gap: float,
 ) -> Floats:
     """What is saved by joining each piece that ends to each that starts, beside leaving them apart."""
-    break_cost, miss_cost, longest_gap = rates
     gains = np.zeros((len(ends), len(starts)))
     for column, start in enumerate(starts):
         size_cost = 2 * np.log(spots[start, LENGTH])
@@ -53,7 +66,7 @@ def _joining_gains(
             if steps <= longest_gap and _lengths_apart(spots, start, end) < reach:
                 joined = step_cost(spots, habit, before[end], end, start)
                 joined += step_cost(spots, habit, end, start, after[start])
-                if steps > 1.5:
+                if steps > _GAP_STEPS:
                     joined += miss_cost + _STILL_MISSING * (steps - 2)
                 gains[row, column] = max(apart - joined, 0.0)
     return gains
@@ -64,7 +77,8 @@ def _swapping_gains(spots: Floats, habit: Floats, before: Rows, after: Rows, fra
     """Minus the cost of putting each spot of a frame in the place that each has in its track."""
     gains = np.full((len(frame), len(frame)), _IMPOSSIBLE)
     for row, own in enumerate(frame):
-        earlier, later = before[own], after[own]
+        earlier = before[own]
+        later = after[own]
         earliest = NONE if earlier == NONE else before[earlier]
         latest = NONE if later == NONE else after[later]
         for column, spot in enumerate(frame):
@@ -88,61 +102,86 @@ def untangle(spots: Floats, before: Rows, longest_gap: float) -> Rows:
 
 
 class _Paths:
+    """The tracks, as the spot before and the spot after each spot."""
+
     def __init__(self, spots: Floats, before: Rows, longest_gap: float) -> None:
-        self._spots, self._longest_gap = spots, longest_gap
+        self._spots = spots
+        self._longest_gap = longest_gap
         self.before = before.copy()
         self._after = np.full(len(spots), NONE)
         self._after[before[before != NONE]] = np.flatnonzero(before != NONE)
         self._habit = USUAL_HABIT
-        self._rates = np.zeros(3)
+        self._break_cost = 0.0
+        self._miss_cost = 0.0
         self._times, firsts = np.unique(spots[:, TIME], return_index=True)
         self._bounds = np.append(firsts, len(spots))
+        """Where each frame's spots begin, and where the last frame's end."""
 
     def learn(self) -> None:
         """The fish's habit, and how often they come, go and are missed. In a tank, a track that ends has been lost."""
-        spots, times, linked = self._spots, self._spots[:, TIME], self.before != NONE
+        spots = self._spots
+        times = spots[:, TIME]
+        linked = self.before != NONE
         self._habit = learn_habit(spots, self.before, self._after, self._habit)
-        arrivals = np.sum(~linked & (times > times[0])) + 0.5
-        departures = np.sum((self._after == NONE) & (times < times[-1])) + 0.5
-        misses = np.sum(times[linked] - times[self.before[linked]] > 1.5) + 0.5
+        arrivals = np.sum(~linked & (times > times[0])) + _PRIOR_COUNT
+        departures = np.sum((self._after == NONE) & (times < times[-1])) + _PRIOR_COUNT
+        misses = np.sum(times[linked] - times[self.before[linked]] > _GAP_STEPS) + _PRIOR_COUNT
         field = np.prod(np.ptp(spots[:, [X, Y]], axis=0) + 2 * np.median(spots[:, [WIDTH, HEIGHT]]))
         # A new fish may be anywhere in the field. Its size, in square lengths, is the kernels' to add.
-        break_cost = np.log(field * len(self._times) / arrivals * len(spots) / departures)
-        self._rates = np.array([break_cost, np.log(len(spots) / misses) + 1, self._longest_gap])
+        self._break_cost = np.log(field * len(self._times) / arrivals * len(spots) / departures)
+        self._miss_cost = np.log(len(spots) / misses) + 1
 
-    def improve(self) -> int:
-        """Go through the file once, and return the number of changes."""
-        changes = 0
+    def improve(self) -> bool:
+        """Go through the file once, and say whether anything changed."""
+        changed = False
         for frame in range(1, len(self._times)):
-            changes += self._rejoin(frame) + self._swap(frame - 1)
-        return changes
+            changed |= self._rejoin(frame)
+            changed |= self._swap(frame - 1)
+        return changed
 
-    def _rejoin(self, frame: int) -> bool:
-        """Cut every track just before this frame."""
-        before, after, cut = self.before, self._after, self._bounds[frame]
+    def _pieces_at(self, frame: int) -> tuple[Rows, Rows]:
+        """The spots within reach that would end a piece, and start one, if every track were cut before this frame."""
+        cut = self._bounds[frame]
         first = self._bounds[self._times.searchsorted(self._times[frame] - self._longest_gap)]
         last = self._bounds[self._times.searchsorted(self._times[frame - 1] + self._longest_gap, "right")]
-        ends = first + np.flatnonzero((after[first:cut] == NONE) | (after[first:cut] >= cut))
-        starts = cut + np.flatnonzero(before[cut:last] < cut)
-        gains = _joining_gains(self._spots, self._habit, before, after, ends, starts, self._rates)
+        following = self._after[first:cut]
+        ends = first + np.flatnonzero((following == NONE) | (following >= cut))
+        starts = cut + np.flatnonzero(self.before[cut:last] < cut)
+        return ends, starts
+
+    def _rejoin(self, frame: int) -> bool:
+        """Cut every track just before this frame, and join the pieces in the best way."""
+        before = self.before
+        after = self._after
+        ends, starts = self._pieces_at(frame)
+        gains = _joining_gains(
+            self._spots, self._habit, before, after, ends, starts, self._break_cost, self._miss_cost, self._longest_gap
+        )
         rows, columns = linear_sum_assignment(gains, maximize=True)
-        joined = gains[rows, columns] > 0
-        rows, columns = ends[rows[joined]], starts[columns[joined]]
-        known = after[ends]
-        after[ends] = before[starts] = NONE
-        after[rows], before[columns] = columns, rows
-        return bool((after[ends] != known).any())
+        is_a_gain = gains[rows, columns] > 0
+        joined_ends = ends[rows[is_a_gain]]
+        joined_starts = starts[columns[is_a_gain]]
+        formerly_after = after[ends]
+        after[ends] = NONE
+        before[starts] = NONE
+        after[joined_ends] = joined_starts
+        before[joined_starts] = joined_ends
+        return bool((after[ends] != formerly_after).any())
 
     def _swap(self, frame: int) -> bool:
         """Share out one frame's spots afresh, which would take two cuts at once."""
-        before, after = self.before, self._after
+        before = self.before
+        after = self._after
         own = np.arange(self._bounds[frame], self._bounds[frame + 1])
         gains = _swapping_gains(self._spots, self._habit, before, after, own)
         rows, columns = linear_sum_assignment(gains, maximize=True)
         if gains[rows, columns].sum() <= gains.trace() + _SLIGHT:
             return False
-        earlier, later, chosen = before[own], after[own], own[columns]
-        before[chosen], after[chosen] = earlier, later
+        earlier = before[own]
+        later = after[own]
+        chosen = own[columns]
+        before[chosen] = earlier
+        after[chosen] = later
         after[earlier[earlier != NONE]] = chosen[earlier != NONE]
         before[later[later != NONE]] = chosen[later != NONE]
         return True
