@@ -1,5 +1,7 @@
 """Whole-scene activity, which needs no fish to be found."""
 
+import math
+
 import cv2
 
 from shoalwatch_agent.arrays import Pixels
@@ -20,10 +22,8 @@ class Activity:
         """NaN for the frames between steps."""
         earlier = self._earlier
         if earlier and frame.time_s - earlier.time_s < _STEP_S - 1e-3:
-            return float("nan")
+            return math.nan
         self._earlier = frame
-        return (
-            cv2.norm(frame.picture.y, earlier.picture.y, cv2.NORM_L1, self._region) / self._pixels
-            if earlier
-            else float("nan")
-        )
+        if not earlier:
+            return math.nan
+        return cv2.norm(frame.picture.y, earlier.picture.y, cv2.NORM_L1, self._region) / self._pixels

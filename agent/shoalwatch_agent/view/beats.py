@@ -8,18 +8,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from shoalwatch_agent.video.frames import Frame
-from shoalwatch_agent.view.alignment import Relief, Surveyor
+from shoalwatch_agent.view.relief import Relief, ReliefMaker
 
 BEAT_S = 0.5
 _MOST_FRAMES = 60
 
 
-@dataclass
+@dataclass(frozen=True)
 class Beat:
     frames: list[Frame]
-    surveyor: Surveyor
+    relief_maker: ReliefMaker
     grey: bool = False
-    handled: bool = False
 
     @property
     def end_s(self) -> float:
@@ -28,17 +27,17 @@ class Beat:
     @cached_property
     def relief(self) -> Relief:
         """Of the last frame."""
-        return self.surveyor.relief(self.frames[-1].picture.y)
+        return self.relief_maker.relief(self.frames[-1].picture.y)
 
 
-def in_beats(frames: Iterable[Frame], surveyor: Surveyor) -> Iterator[Beat]:
+def in_beats(frames: Iterable[Frame], relief_maker: ReliefMaker) -> Iterator[Beat]:
     run: list[Frame] = []
     ended_s = 0.0
     for frame in frames:
         run.append(frame)
         if frame.time_s - ended_s >= BEAT_S - 1e-6 or len(run) == _MOST_FRAMES:
-            yield Beat(run, surveyor)
+            yield Beat(run, relief_maker)
             run = []
             ended_s = frame.time_s
     if run:
-        yield Beat(run, surveyor)
+        yield Beat(run, relief_maker)

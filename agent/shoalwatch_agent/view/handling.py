@@ -5,16 +5,19 @@ different one, whereas scenery is still the same after the camera has swept a go
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from shoalwatch_agent.arrays import Floats
-from shoalwatch_agent.view.alignment import ALIKE, AT_REST, Pose, match, search
+from shoalwatch_agent.view.alignment import ALIKE, match, search
 from shoalwatch_agent.view.beats import Beat
+from shoalwatch_agent.view.pose import AT_REST, Pose
 
 _STRIDE = 0.12  # Of the picture's longer side. A camera that goes this far, time after time, is not just swaying.
 _HELD_BEATS = 6
-_STEP_S, _LONGEST_STEP_S = 0.08, 0.6
+_STEP_S = 0.08
+_LONGEST_STEP_S = 0.6
 _CALM_DISTANCE = 0.025
 _TURNS = (1, 1 + 0.1j, 1 - 0.1j, 1.1, 0.9)  # At a few frames a second, one step can turn or zoom this much.
 _FOUND_SHARE = 0.5
@@ -22,37 +25,54 @@ _STILL_SHARE = 0.25  # Where this much of the picture stays put, so has the came
 _SAME_SCENERY = 0.75  # The likeness after a stride. In salmon pens it is about 0.5.
 _LEAST_CELLS = 10  # Of 25. Fewer may be one large fish in open water.
 _LEAST_STRIDES = 2  # One alone is a knock.
-_PAUSE_BEATS = 2
+_PAUSE_BEATS = 2  # Once following has long been in vain, this many beats are passed over between tries.
+
+
+class MarkedBeat(NamedTuple):
+    beat: Beat
+    handled: bool
 
 
 @dataclass
 class _Travel:
+    """How the picture moved during one beat."""
+
     beat: Beat
     restless: bool = False
     strides_over_scenery: int = 0
     other_strides: int = 0
 
 
-def mark_handling(beats: Iterable[Beat]) -> Iterator[Beat]:
+def mark_handling(beats: Iterable[Beat]) -> Iterator[MarkedBeat]:
     """The same beats. Restless ones are held back for up to three seconds, until it is known what they were."""
     odometer = _Odometer()
     held: deque[_Travel] = deque()
+    handled_beats = 0  # The first of those that are held.
     was_handled = False
     for beat in beats:
         held.append(odometer.follow(beat))
-        strides = sum(travel.strides_over_scenery for travel in held)
-        others = sum(travel.other_strides for travel in held)
-        if strides >= max(_LEAST_STRIDES + bool(others), others):
-            last = max(index for index, travel in enumerate(held) if travel.restless)
-            for travel in list(held)[: last + 1]:
-                travel.beat.handled = True
-        elif was_handled and held[-1].strides_over_scenery:
-            for travel in held:
-                travel.beat.handled = True
-        while held and (len(held) == _HELD_BEATS or not (held[0].restless or held[0].beat.handled)):
-            was_handled = held[0].beat.handled
-            yield held.popleft().beat
-    yield from (travel.beat for travel in held)
+        handled_beats = max(handled_beats, _count_handled(held, was_handled))
+        while held:
+            is_handled = handled_beats > 0
+            if len(held) < _HELD_BEATS and (held[0].restless or is_handled):
+                break
+            yield MarkedBeat(held.popleft().beat, is_handled)
+            was_handled = is_handled
+            handled_beats = max(handled_beats - 1, 0)
+    for index, travel in enumerate(held):
+        yield MarkedBeat(travel.beat, handled=index < handled_beats)
+
+
+def _count_handled(held: Sequence[_Travel], was_handled: bool) -> int:
+    """How many of the held beats, from the first, are now known to have been handled."""
+    strides = sum(travel.strides_over_scenery for travel in held)
+    others = sum(travel.other_strides for travel in held)
+    needed = max(_LEAST_STRIDES + 1, others) if others else _LEAST_STRIDES
+    if strides >= needed:
+        return 1 + max(index for index, travel in enumerate(held) if travel.restless)
+    if was_handled and held[-1].strides_over_scenery:
+        return len(held)
+    return 0
 
 
 class _Odometer:
@@ -62,64 +82,83 @@ class _Odometer:
         self._latest: Floats | None = None
         self._latest_s = 0.0
         self._start: Floats | None = None
-        self._pose = self._step = AT_REST
+        self._pose = AT_REST
+        """From where the stride began."""
+        self._step = AT_REST
         self._vain_beats = 0
 
     def follow(self, beat: Beat) -> _Travel:
-        travel, first, end = _Travel(beat), beat.frames[0], beat.relief.coarse
+        first = beat.frames[0]
         if self._latest is None or first.time_s - self._latest_s > _LONGEST_STEP_S:
-            self._latest = self._start = beat.surveyor.coarse(first.picture.y)
+            self._latest = beat.relief_maker.coarse(first.picture.y)
             self._latest_s = first.time_s
-            self._pose = AT_REST
+            self._start_from(self._latest)
+        end = beat.relief.coarse
         if match(self._latest, end, AT_REST, steps=1).share >= _STILL_SHARE:
             self._vain_beats = 0
             self._start_from(end)
+            travel = _Travel(beat)
         else:
-            self._sweep(travel, self._latest)
-        self._latest, self._latest_s = end, beat.end_s
+            travel = self._sweep(beat, self._latest)
+        self._latest = end
+        self._latest_s = beat.end_s
         return travel
 
-    def _sweep(self, travel: _Travel, latest: Floats) -> None:
-        beat, end = travel.beat, travel.beat.relief.coarse
+    def _sweep(self, beat: Beat, latest: Floats) -> _Travel:
+        """Follow a beat in one step if it can be, and otherwise frame by frame."""
+        end = beat.relief.coarse
         whole = match(latest, end, AT_REST)
         if whole.share >= _FOUND_SHARE:
-            travel.restless = whole.pose.distance > _CALM_DISTANCE
             self._vain_beats = 0
-            self._advance(travel, whole.pose, end)
-            return
-        travel.restless = True
+            return self._travel(beat, [(whole.pose, end)], restless=whole.pose.distance > _CALM_DISTANCE)
         self._vain_beats += 1
         if self._vain_beats > _HELD_BEATS and self._vain_beats % (_PAUSE_BEATS + 1):  # Most likely a school.
             self._start_from(end)
-            return
+            return _Travel(beat, restless=True)
+        return self._travel(beat, self._short_steps(beat, latest), restless=True)
+
+    def _short_steps(self, beat: Beat, latest: Floats) -> list[tuple[Pose, Floats]]:
+        """Each with the relief in which it ends."""
+        steps = []
         for frame in beat.frames:
             if frame is beat.frames[-1] or frame.time_s - self._latest_s >= _STEP_S - 1e-6:
-                seen = beat.surveyor.coarse(frame.picture.y)
+                seen = beat.relief_maker.coarse(frame.picture.y)
                 self._step = _step_between(latest, seen, self._step)
-                self._advance(travel, self._step, seen)
-                latest, self._latest_s = seen, frame.time_s
+                steps.append((self._step, seen))
+                latest = seen
+                self._latest_s = frame.time_s
+        return steps
 
-    def _advance(self, travel: _Travel, step: Pose, seen: Floats) -> None:
+    def _travel(self, beat: Beat, steps: Sequence[tuple[Pose, Floats]], restless: bool) -> _Travel:
+        """Add the steps up into strides."""
+        travel = _Travel(beat, restless)
+        for step, seen in steps:
+            self._pose = self._pose.then(step)
+            if self._pose.distance < _STRIDE:
+                continue
+            if self._went_over_scenery(seen):
+                travel.strides_over_scenery += 1
+                travel.restless = True
+                self._vain_beats = 0
+            else:
+                travel.other_strides += 1
+            self._start_from(seen)
+        return travel
+
+    def _went_over_scenery(self, seen: Floats) -> bool:
         assert self._start is not None
-        self._pose = self._pose.then(step)
-        if self._pose.distance < _STRIDE:
-            return
         stride = match(self._start, seen, self._pose)
-        widespread = (stride.likeness > ALIKE).sum() >= _LEAST_CELLS
-        if widespread and stride.usual_likeness >= _SAME_SCENERY and stride.pose.distance > _STRIDE / 2:
-            travel.strides_over_scenery += 1
-            travel.restless = True
-            self._vain_beats = 0
-        else:
-            travel.other_strides += 1
-        self._start_from(seen)
+        is_widespread = bool((stride.likeness > ALIKE).sum() >= _LEAST_CELLS)
+        return is_widespread and stride.usual_likeness >= _SAME_SCENERY and stride.pose.distance > _STRIDE / 2
 
     def _start_from(self, relief: Floats) -> None:
-        self._start, self._pose = relief, AT_REST
+        self._start = relief
+        self._pose = AT_REST
 
 
 def _step_between(known: Floats, seen: Floats, guess: Pose) -> Pose:
-    for tried in (guess, *map(Pose, _TURNS)):
+    guesses = [guess, *(Pose(turn) for turn in _TURNS)]
+    for tried in guesses:
         step = search(known, seen, tried)
         if step.share >= _FOUND_SHARE:
             return step.pose

@@ -3,17 +3,19 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from shoalwatch_agent.video.frames import Frame
 from shoalwatch_agent.video.masks import Masks
 from shoalwatch_agent.video.opening import read_opening
-from shoalwatch_agent.view.alignment import Surveyor
 from shoalwatch_agent.view.beats import Beat, in_beats
 from shoalwatch_agent.view.flicker import Deflicker
 from shoalwatch_agent.view.handling import mark_handling
 from shoalwatch_agent.view.night import NightWatch
+from shoalwatch_agent.view.relief import ReliefMaker
 from shoalwatch_agent.view.sway import Steadier, WayBack
+
+Item = TypeVar("Item")
 
 
 class Take(NamedTuple):
@@ -52,31 +54,46 @@ def mended(
     frames: Iterable[Frame], masks: Masks, night: NightWatch, way_back: WayBack | None
 ) -> Iterator[tuple[Frame, Take | None]]:
     """Every frame, masked, and the take that begins with it, if one does. Without a `way_back`, sway is left in."""
-    beats = mark_handling(night.marked(in_beats(map(masks.paint, frames), Surveyor(masks.free))))
-    for (handled, grey), group in groupby(beats, lambda beat: (beat.handled, beat.grey)):
+    beats = in_beats(map(masks.paint, frames), ReliefMaker(masks.free))
+    marked_beats = mark_handling(night.marked(beats))
+    for (handled, grey), group in groupby(marked_beats, lambda marked: (marked.handled, marked.beat.grey)):
+        beats_of_take = (marked.beat for marked in group)
         later: Iterator[Frame]
         if handled:
-            later = chain.from_iterable(beat.frames for beat in group)
+            later = chain.from_iterable(beat.frames for beat in beats_of_take)
             opening = [next(later)]
         else:
-            later = _corrected(group, masks, way_back)
+            later = _corrected(beats_of_take, masks, way_back)
             opening = read_opening(later)
         yield opening[0], Take(handled, grey, opening)
-        later = chain(iter(opening[1:]), later)
+        later = _then(opening[1:], later)
         del opening  # So that its frames are freed once they have been played.
         for frame in later:
             yield frame, None
 
 
 def _corrected(beats: Iterator[Beat], masks: Masks, way_back: WayBack | None) -> Iterator[Frame]:
+    """Without sway and flicker. Each is first looked for in the opening, so that it is taken out of that too."""
     opening = _opening_beats(beats)
-    beats = chain(iter(opening), beats)
-    runs = map(Steadier(opening, masks, way_back).steadied, beats) if way_back else (beat.frames for beat in beats)
-    first_runs = [next(runs) for _ in opening]
-    return chain.from_iterable(map(Deflicker(first_runs).evened, chain(iter(first_runs), runs)))
+    beats = _then(opening, beats)
+    runs: Iterator[list[Frame]]
+    if way_back:
+        steadier = Steadier(opening, masks, way_back)
+        runs = map(steadier.steadied, beats)
+    else:
+        runs = (beat.frames for beat in beats)
+    opening_runs = [next(runs) for _ in opening]
+    deflicker = Deflicker(opening_runs)
+    return chain.from_iterable(map(deflicker.evened, _then(opening_runs, runs)))
+
+
+def _then(first: list[Item], rest: Iterator[Item]) -> Iterator[Item]:
+    """A chain keeps its arguments to the end, but an iterator lets go of its list once it is spent."""
+    return chain(iter(first), rest)
 
 
 def _opening_beats(beats: Iterator[Beat]) -> list[Beat]:
+    """As many as `read_opening` takes frames from."""
     opening: list[Beat] = []
 
     def frames() -> Iterator[Frame]:

@@ -1,6 +1,7 @@
 """A camera's night mode, in which it films in grey by infrared light."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import astral.sun
 import cv2
@@ -14,22 +15,35 @@ from shoalwatch_agent.video.start_time import StartTime
 from shoalwatch_agent.view.beats import Beat
 from shoalwatch_agent.view.usual import UsualView
 
-_GRID = 24, 16
+_GRID = (24, 16)
+_NEUTRAL = 128
 _TINT_LEVELS = 3  # From neutral. Encoders leave this much in a grey picture.
-_GREY_SHARE, _COLOUR_SHARE = 0.03, 0.25  # Of tinted places. In between, it may be a few goldfish in a white tank.
-_LIT_LEVELS, _BLANK_LEVELS = 16 + 35, 24  # A dim or very murky picture has no colour in either mode.
-_DUSK_DEGREES, _DAY_DEGREES = 0.0, 20.0  # Under water, night mode can last well past sunrise.
+
+# Shares of tinted places. In between, it may be a few goldfish in a white tank.
+_GREY_SHARE = 0.03
+_COLOUR_SHARE = 0.25
+
+# A dim or very murky picture has no colour in either mode.
+_LIT_LEVELS = 16 + 35
+_BLANK_LEVELS = 24
+
+# The sun's height. Under water, night mode can last well past sunrise.
+_DUSK_DEGREES = 0.0
+_DAY_DEGREES = 20.0
 
 
 def is_grey(picture: Picture) -> bool | None:
     """None if the picture does not tell. Its top and bottom, where clocks are burnt in, are left out."""
-    grey, *colours = (cv2.resize(plane[len(plane) // 10 : -len(plane) // 10], _GRID) for plane in picture)
-    tinted = float(np.mean(np.abs(np.array(colours, np.int16) - 128).max(0) > _TINT_LEVELS))
-    if tinted >= _COLOUR_SHARE:
+    grey, u, v = (cv2.resize(plane[len(plane) // 10 : -len(plane) // 10], _GRID) for plane in picture)
+    tints = np.abs(np.array([u, v], np.int16) - _NEUTRAL).max(0)
+    tinted_share = float(np.mean(tints > _TINT_LEVELS))
+    if tinted_share >= _COLOUR_SHARE:
         return False
-    darkest, brightest = cv2.minMaxLoc(grey)[:2]
-    tells = brightest > _LIT_LEVELS and brightest - darkest > _BLANK_LEVELS
-    return True if tells and tinted <= _GREY_SHARE else None
+    darkest, brightest, _, _ = cv2.minMaxLoc(grey)
+    would_show_colour = brightest > _LIT_LEVELS and brightest - darkest > _BLANK_LEVELS
+    if would_show_colour and tinted_share <= _GREY_SHARE:
+        return True
+    return None
 
 
 class NightWatch:
@@ -40,27 +54,31 @@ class NightWatch:
 
     def __init__(self, camera: CameraSettings, site: Site, usual: UsualView, video: VideoFile | None) -> None:
         """A `video` that begins in grey is looked through for colour, in case it ends by day."""
-        self._camera, self._site, self._usual, self._unseen = camera, site, usual, video
+        self._camera = camera
+        self._site = site
+        self._usual = usual
+        self._unseen = video
 
     def marked(self, beats: Iterable[Beat]) -> Iterator[Beat]:
-        """The same frames, with a beat cut in two where the camera changes its mode."""
+        """The same frames, in beats that say whether they are grey. One is cut in two where the mode changes."""
         grey = False
         for beat in beats:
-            now = is_grey(beat.frames[-1].picture)
-            if now is False:
+            frames = beat.frames
+            ends_grey = is_grey(frames[-1].picture)
+            if ends_grey is False:
                 self._usual.has_colour = True
-            if now is not None and now != grey:
-                first = next(index for index, frame in enumerate(beat.frames) if is_grey(frame.picture) == now)
+            if ends_grey is not None and ends_grey != grey:
+                first = next(index for index, frame in enumerate(frames) if is_grey(frame.picture) == ends_grey)
                 if first:
-                    yield Beat(beat.frames[:first], beat.surveyor, grey)
-                    beat = Beat(beat.frames[first:], beat.surveyor)
-                grey = now
-            beat.grey = grey
-            yield beat
+                    yield replace(beat, frames=frames[:first], grey=grey)
+                frames = frames[first:]
+                grey = ends_grey
+            yield replace(beat, frames=frames, grey=grey)
 
     def grey_means_night(self, start: StartTime, time_s: float) -> bool:
         if self._unseen and self._usual.has_colour is None:
-            self._usual.has_colour = _ends_in_colour(self._unseen) or None
+            if _ends_in_colour(self._unseen):
+                self._usual.has_colour = True
             self._unseen = None
         if self._usual.has_colour:
             return True
