@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats, Pixels
-from shoalwatch_agent.geometry.boxes import diagonals
+from shoalwatch_agent.geometry.boxes import RECTANGLE, diagonals
 from shoalwatch_agent.geometry.boxes import region as covered_by
 from shoalwatch_agent.schools.flow import Flow
 from shoalwatch_agent.schools.scene import means
@@ -19,11 +19,13 @@ _HEAP_COVER = 0.6
 _HEAP_DEPTH = 2.0  # The mean number of boxes over a point that has any.
 
 _NEAR_FISH = 3
+_NEAR_QUANTILE = 0.75  # Of the boxes' lengths.
 _NEAR_LENGTH = 0.13  # Of the picture's diagonal. Fish seen from above a tank are shorter.
 
 _STREAMING_WIDTHS_S = 0.035  # Three quarters of the picture move faster than this in a pen.
 _PARALLAX = 0.15  # Of the usual speed. A moving camera, a band of light or a wave moves everything alike.
 _STILL_WIDTHS_S = 0.003
+_CROSSWISE_BY_CHANCE = 0.5
 
 
 class Sightings(NamedTuple):
@@ -39,14 +41,12 @@ def sightings_in(window: ClosedWindow, region: Pixels) -> Sightings:
     if not window.presences:
         return Sightings(heaped=False, near=False)
     frames = np.concatenate([presence.frames for presence in window.presences])
-    boxes = np.concatenate([presence.boxes[:, :4] for presence in window.presences])
+    boxes = np.concatenate([presence.boxes[:, RECTANGLE] for presence in window.presences])
     several = len(boxes) >= _NEAR_FISH * np.count_nonzero(window.observed_s)
     by_number = np.bincount(frames, minlength=len(window.times_s)).argsort()
     busy_frame = by_number[int(_BUSY_QUANTILE * len(by_number))]
-    return Sightings(
-        heaped=_is_a_heap(boxes[frames == busy_frame], region),
-        near=bool(several and np.quantile(diagonals(boxes), 0.75) >= _NEAR_LENGTH * np.hypot(*region.shape)),
-    )
+    near = several and np.quantile(diagonals(boxes), _NEAR_QUANTILE) >= _NEAR_LENGTH * np.hypot(*region.shape)
+    return Sightings(heaped=_is_a_heap(boxes[frames == busy_frame], region), near=bool(near))
 
 
 def _is_a_heap(boxes: Boxes, region: Pixels) -> bool:
@@ -74,7 +74,7 @@ class Motion(NamedTuple):
 def motion_in(flows: Sequence[Flow], within: Floats) -> Motion:
     """`within` says which cells count."""
     if not flows:
-        return Motion(0.0, False, False, 0.5)
+        return Motion(usual_widths_s=0.0, streaming=False, has_parallax=False, crosswise=_CROSSWISE_BY_CHANCE)
     velocities = np.array([flow.in_cells()[within] for flow in flows])
     speeds = np.linalg.norm(velocities, axis=2)
     own_speeds = np.linalg.norm(velocities - np.median(velocities, 1, keepdims=True), axis=2)
@@ -94,9 +94,12 @@ def _crosswise(flows: Sequence[Flow], within: Floats) -> float:
     weights = []
     for flow in flows:
         across, down = (gradient.astype(np.float32) for gradient in cv2.spatialGradient(flow.texture))
-        xx, xy, yy = (means(product)[within] for product in (across * across, across * down, down * down))
+        xx = means(across * across)[within]
+        xy = means(across * down)[within]
+        yy = means(down * down)[within]
         x, y = flow.in_cells()[within].T
-        squares = x * x + y * y
-        shares.append((x * x * xx + 2 * x * y * xy + y * y * yy) / (squares * (xx + yy)).clip(1e-12))
-        weights.append(np.sqrt(xx + yy) * (squares > _STILL_WIDTHS_S**2))
-    return float(np.average(shares, weights=weights)) if np.any(weights) else 0.5
+        squared_speeds = x * x + y * y
+        along_flow = x * x * xx + 2 * x * y * xy + y * y * yy
+        shares.append(along_flow / (squared_speeds * (xx + yy)).clip(1e-12))
+        weights.append(np.where(squared_speeds > _STILL_WIDTHS_S**2, np.sqrt(xx + yy), 0))
+    return float(np.average(shares, weights=weights)) if np.any(weights) else _CROSSWISE_BY_CHANCE

@@ -16,8 +16,10 @@ _STEP_S = 0.2  # From one measurement to the next, which sets the cost.
 _LONGEST_GAP_S = 0.55
 _BEST_SHIFT = 0.025  # Of the picture's width. Over much more, one fish is taken for the next.
 _PROBES = 8
-_SURROUND = (15, 15)
+_NEAR_ENOUGH = 0.75  # Of the gap that would suit best.
+_SURROUND = (15, 15)  # What is broader than this is light.
 _GAIN = 4
+_MID_GREY = 128
 _FIELD_STEP = 4  # Pixels. The search matches patches this far apart, so a finer field holds nothing more.
 
 
@@ -39,7 +41,9 @@ class FlowMeter:
 
     def probe(self, shots: Sequence[Shot]) -> list[Flow]:
         """A few measurements between neighbouring shots, which are enough to tell how the scene moves."""
-        starts = sorted(set(np.linspace(0, len(shots) - 2, _PROBES).astype(int).tolist())) if len(shots) > 1 else []
+        if len(shots) < 2:
+            return []
+        starts = np.unique(np.linspace(0, len(shots) - 2, _PROBES).astype(int)).tolist()
         return self._between([(shots[start], shots[start + 1]) for start in starts])
 
     def measure(self, shots: list[Shot], usual_widths_s: float) -> list[Flow]:
@@ -48,7 +52,7 @@ class FlowMeter:
         times_s = [shot.time_s for shot in shots]
         pairs = []
         for first in spaced(shots, _STEP_S):
-            later = bisect_left(times_s, first.time_s + 0.75 * gap_s)
+            later = bisect_left(times_s, first.time_s + _NEAR_ENOUGH * gap_s)
             if later < len(shots):
                 pairs.append((first, shots[later]))
         return self._between(pairs)
@@ -69,4 +73,4 @@ def _texture(grey: Pixels) -> Pixels:
     """Without the broad light, which stays where it is while the fish swim through it."""
     scale = (_PIXELS / grey.size) ** 0.5
     small = cv2.resize(grey, None, fx=scale, fy=scale)
-    return cv2.addWeighted(small, _GAIN, cv2.blur(small, _SURROUND), -_GAIN, 128)
+    return cv2.addWeighted(small, _GAIN, cv2.blur(small, _SURROUND), -_GAIN, _MID_GREY)

@@ -50,7 +50,7 @@ class SchoolMeter:
         """None if its fish could be counted. Call it for each window in turn."""
         school = self._school_in(window) if window.observed_s.any() else None
         self._was_dense = school is not None
-        self.shots.thin_before(window.end_s, _SCENE_STEP_S, window.end_s - WINDOW_S)
+        self.shots.thin_before(window.end_s, step_s=_SCENE_STEP_S, oldest_s=window.end_s - WINDOW_S)
         return school
 
     def _school_in(self, window: ClosedWindow) -> SchoolMetrics | None:
@@ -61,10 +61,12 @@ class SchoolMeter:
         scene = Scene(recent, self._region) if len(recent) >= _FEWEST_SHOTS else None
         sightings = sightings_in(window, self._region)
         by_boxes = window.lower_bound or sightings.heaped
-        if not by_boxes and not (scene and self._may_be_full(scene)):
+        may_be_full = scene is not None and self._may_be_full(scene)
+        if not by_boxes and not may_be_full:
             return None
         motion = motion_in(self._flow.probe(shots), self._within)
-        if not by_boxes and not (scene and self._is_from_within(scene, motion, sightings.near)):
+        by_picture = scene is not None and self._is_from_within(scene, motion, sightings.near)
+        if not by_boxes and not by_picture:
             return None
         flows = self._flow.measure(shots, motion.usual_widths_s)
         values = {"speed_bl_s": school_speed(window.with_faint_tracks(), flows, self._size)}
@@ -74,7 +76,7 @@ class SchoolMeter:
 
     def _may_be_full(self, scene: Scene) -> bool:
         limits = _TO_REMAIN if self._was_dense else _TO_BEGIN
-        return scene.passing_share >= limits.passing and scene.occupancy[self._within].mean() >= limits.cover
+        return scene.passing_share >= limits.passing and bool(scene.occupancy[self._within].mean() >= limits.cover)
 
     def _is_from_within(self, scene: Scene, motion: Motion, near: bool) -> bool:
         """Whether a picture in which little lasts is of fish, and not of grass, light or a moving camera."""
@@ -89,7 +91,10 @@ class SchoolMeter:
 def _spread(occupancy: Floats, within: Floats) -> dict[str, float | None]:
     if not occupancy.any():
         return {}
-    down, across = (np.indices(occupancy.shape) + 0.5) / np.reshape(occupancy.shape, (2, 1, 1))
+    rows, columns = np.indices(occupancy.shape)
+    height, width = occupancy.shape
+    down = (rows + 0.5) / height
+    across = (columns + 0.5) / width
     return {
         "school_cover": occupancy[within].mean(),
         "school_across": np.average(across, weights=occupancy),
@@ -101,16 +106,16 @@ def _heading(flows: Sequence[Flow], occupancy: Floats) -> dict[str, float | None
     """Each cell counts for the share of the time in which it held fish."""
     if not flows or not occupancy.any():
         return {}
-    velocities = np.array([flow.in_cells() for flow in flows]) @ np.array([1, -1j])  # With y up.
+    velocities = np.array([flow.in_cells() for flow in flows]) @ np.array([1, -1j])  # As complex numbers, with y up.
     speeds = np.abs(velocities)
     usual = float(np.average(speeds.mean(0), weights=occupancy))
-    weights = occupancy * (speeds > _RESTING_SHARE * usual)
+    weights = np.where(speeds > _RESTING_SHARE * usual, occupancy, 0)
     if not weights.any():
         return {}
-    sums = (weights * velocities / speeds.clip(1e-9)).sum((1, 2))
-    overall = sums.sum() / weights.sum()
+    summed_headings = (weights * velocities / speeds.clip(1e-9)).sum((1, 2))  # One for each flow.
+    overall = summed_headings.sum() / weights.sum()
     return {
         "flow_widths_s": usual,
-        "alignment": min(np.abs(sums).sum() / weights.sum(), 1.0),
+        "alignment": min(np.abs(summed_headings).sum() / weights.sum(), 1.0),
         "direction_deg": np.angle(overall, deg=True) if abs(overall) >= _LEAST_AGREEMENT else None,
     }

@@ -16,15 +16,17 @@ _THUMBNAIL = (64, 48)
 _PATCHES = (8, 6)  # Coarser than the cells, so that a little scenery anchors the water around it.
 _SURROUND = (7, 7)  # What is broader than this is light, not detail.
 _DARKEST_LEVELS = 8  # Added before the logarithm, so that noise in the dark is not detail.
+_WITHIN_SHARE = 0.75  # Of a cell.
 _PLAIN_CONTRAST = 0.006
+_LEAST_DETAILED_SHARE = 0.5  # Of the patches.
 _FISH_CONTRAST = 0.025  # Far fish just reach this, and open water does not.
 _PASSING_SHARE = 0.7  # Of a patch's detail. Swaying grass comes back, so more of its detail lasts.
 
 
 def _detail(grey: Pixels) -> Floats:
-    thumbnail = cv2.resize(
-        cv2.resize(grey, np.multiply(_THUMBNAIL, 2).tolist()), _THUMBNAIL, interpolation=cv2.INTER_AREA
-    )
+    width, height = _THUMBNAIL
+    larger = cv2.resize(grey, (2 * width, 2 * height))
+    thumbnail = cv2.resize(larger, _THUMBNAIL, interpolation=cv2.INTER_AREA)
     logarithm = np.log(thumbnail.astype(np.float32) + _DARKEST_LEVELS)
     return np.asarray(logarithm - cv2.blur(logarithm, _SURROUND))
 
@@ -35,8 +37,8 @@ def means(values: Floats, cells: tuple[int, int] = CELLS) -> Floats:
 
 def cells_within(region: Pixels, cells: tuple[int, int] = CELLS) -> Floats:
     """Those that lie mostly in `region`, or all if none does."""
-    within: Floats = means(region, cells) > 0.75 * region.max()
-    return within if within.any() else ~within
+    within: Floats = means(region, cells) > _WITHIN_SHARE * region.max()
+    return within if within.any() else np.ones_like(within)
 
 
 class Scene:
@@ -53,7 +55,7 @@ class Scene:
         whole = means(np.square(self._details).mean(0), _PATCHES)[within]
         passing = means(self._details.var(0, ddof=1), _PATCHES)[within]
         detailed = whole > _PLAIN_CONTRAST**2
-        if detailed.mean() < 0.5:
+        if detailed.mean() < _LEAST_DETAILED_SHARE:
             return 0.0
         return float((passing > _PASSING_SHARE * whole)[detailed].mean())
 
@@ -62,4 +64,4 @@ class Scene:
         """For each cell, the share of the time in which something was passing through it."""
         passing = np.square(self._details - np.median(self._details, 0))
         occupied = [means(energy) > _FISH_CONTRAST**2 for energy in passing]
-        return np.asarray(np.mean(occupied, 0) * cells_within(self._region))
+        return np.where(cells_within(self._region), np.mean(occupied, 0), 0)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shoalwatch_agent.arrays import Boxes, Floats
-from shoalwatch_agent.geometry.boxes import centres, diagonals
+from shoalwatch_agent.geometry.boxes import CORNER, SIZE, centres, diagonals
 from shoalwatch_agent.geometry.strides import STRIDE, uncut, walk
 from shoalwatch_agent.schools.flow import Flow
 from shoalwatch_agent.summaries.windows import ClosedWindow
@@ -33,11 +33,12 @@ def school_speed(window: ClosedWindow, flows: Sequence[Flow], size: Floats) -> f
     """None if too few whole fish were followed. `size` is the picture's width and height."""
     by_track = []
     by_flow = []
-    for _, frames, boxes, _ in window.presences:
+    for presence in window.presences:
+        boxes = presence.boxes
         whole = uncut(boxes, size)
         if whole.sum() < 2:
             continue
-        own_s = window.times_s[frames]
+        own_s = window.times_s[presence.frames]
         length = float(np.median(diagonals(boxes[whole])))
         by_track.append(_swim(centres(boxes), own_s, whole, length))
         by_flow.append(_swim(_carried(boxes, own_s, flows, size), own_s, whole, length))
@@ -58,12 +59,20 @@ def _carried(boxes: Boxes, times_s: Floats, flows: Sequence[Flow], size: Floats)
         return np.full((len(boxes), 2), np.nan)
     measured_s = [flow.time_s for flow in during]
     own = boxes[times_s.searchsorted(measured_s)]
-    nodes = np.array(during[0].field.shape[1::-1])
-    places = ((own[:, None, :2] + _BODY * own[:, None, 2:4]) / size * nodes).astype(int).clip(0, nodes - 1)
-    samples = [flow.field[place[:, 1], place[:, 0]] for flow, place in zip(during, places, strict=True)]
-    measured = np.median(samples, 1) * size[0]
+    bodies = (own[:, None, CORNER] + _BODY * own[:, None, SIZE]) / size
+    samples = [_velocities_at(flow, places) for flow, places in zip(during, bodies, strict=True)]
+    width, _ = size
+    measured = np.median(samples, 1) * width
     velocities = np.column_stack([np.interp(times_s, measured_s, axis) for axis in measured.T])
-    return np.asarray(np.cumsum(velocities * np.diff(times_s, prepend=times_s[0])[:, None], 0))
+    steps_s = np.diff(times_s, prepend=times_s[0])
+    return np.asarray(np.cumsum(velocities * steps_s[:, None], 0))
+
+
+def _velocities_at(flow: Flow, places: Floats) -> Floats:
+    """The places are given as shares of the picture's width and height."""
+    rows, columns = flow.field.shape[:2]
+    x, y = (places * (columns, rows)).astype(int).clip(0, (columns - 1, rows - 1)).T
+    return np.asarray(flow.field[y, x])
 
 
 def _typical(swims: Sequence[_Swim], least_s: float) -> float | None:

@@ -11,11 +11,27 @@ from shoalwatch_agent.geometry.tank_shapes import Shape, area_and_moment
 from shoalwatch_agent.tank.density import Density, fitting_grid, kernel_density, scott_kernel
 
 LEAST_CONFIDENCE = 0.6
-HOME_SHARE, CORE_SHARE = 0.95, 0.5
+"""A keypoint counts if its confidence is over this."""
+
+# The shares of the density that each region holds.
+HOME_SHARE = 0.95
+CORE_SHARE = 0.5
+
 METRICS = (
-    *("rel_core_area", "rel_home_range", "core_ratio", "groups", "centre_x", "centre_y"),
-    *("wip", "adca", "circularity", "cac"),
+    "rel_core_area",
+    "rel_home_range",
+    "core_ratio",
+    "groups",
+    "centre_x",
+    "centre_y",
+    "wip",
+    "adca",
+    "circularity",
+    "cac",
 )
+
+_NARROWEST_KERNEL = 1000  # The kernel's width is at least one part in this many of the tank's radius.
+_WALL_CELLS = 20  # Over this many cells from the wall, its term rises to 1.
 _FEWEST_POINTS = 5
 _LEAST_GROUP = 0.01  # Of the core area. A sliver that only just crosses the level is no group of fish.
 
@@ -42,36 +58,37 @@ class HomeRange:
     core_area: float
 
     def region(self, level: float) -> list[Group]:
+        """Where the density is above the level."""
         field = self.density.values / level - 1
         if self.clearance is not None:  # Both terms pass smoothly through zero, so the wall's edge is not jagged.
-            field = np.minimum(field, self.clearance / self.density.grid.step.max() / 20)
+            field = np.minimum(field, self.clearance / self.density.grid.step.max() / _WALL_CELLS)
         shapes = contour_generator(*self.density.grid, field, fill_type="OuterOffset").filled(0, np.inf)
         groups = []
         for points, offsets in zip(*shapes, strict=True):
             rings = np.split(points, offsets[1:-1])
-            area, moment = map(sum, zip(*map(area_and_moment, rings), strict=True))
+            areas, moments = zip(*map(area_and_moment, rings), strict=True)
+            area = sum(areas)  # A hole's is negative.
             if area:
-                groups.append(Group(rings, abs(area), np.asarray(moment / area)))
+                groups.append(Group(rings, abs(area), np.asarray(sum(moments) / area)))
         return groups
 
     def metrics(self, inlet: Floats | None = None) -> dict[str, float | None]:
         """Those that need a tank or an inlet are None without one."""
         values: dict[str, float | None] = dict.fromkeys(METRICS)
         values["core_ratio"] = self.core_area / self.home_area
-        if tank := self.tank:
-            values |= {
-                "rel_core_area": self.core_area / tank.area,
-                "rel_home_range": min(self.home_area / tank.area, 1),
-            }
-        parts = self.region(self.core_level)
-        least = _LEAST_GROUP * sum(part.area for part in parts)
-        groups = [part for part in parts if part.area >= least] or parts
+        tank = self.tank
+        if tank:
+            values["rel_core_area"] = self.core_area / tank.area
+            values["rel_home_range"] = min(self.home_area / tank.area, 1)
+        groups = self._core_groups()
         if not groups:
             return values
+
         areas = [group.area for group in groups]
-        centre = np.average([group.centroid for group in groups], 0, areas)
-        perimeter = sum(np.hypot(*np.diff(ring, axis=0).T).sum() for group in groups for ring in group.rings)
-        values |= {"groups": len(groups), "centre_x": float(centre[0]), "centre_y": float(centre[1])}
+        centre = np.average([group.centroid for group in groups], axis=0, weights=areas)
+        perimeter = sum(_length_of(ring) for group in groups for ring in group.rings)
+        values["groups"] = len(groups)
+        values["centre_x"], values["centre_y"] = centre.tolist()
         values["circularity"] = float(4 * np.pi * sum(areas) / perimeter**2)
         if tank:
             values["cac"] = float(np.average([tank.reach(group.centroid) for group in groups], weights=areas))
@@ -80,22 +97,47 @@ class HomeRange:
                 values["wip"] = _wrapped(bearing(centre - tank.centre) - bearing(inlet - tank.centre))
         return values
 
+    def _core_groups(self) -> list[Group]:
+        """Without the slivers, unless there is nothing else."""
+        parts = self.region(self.core_level)
+        least_area = _LEAST_GROUP * sum(part.area for part in parts)
+        return [part for part in parts if part.area >= least_area] or parts
+
 
 def home_range(points: Floats, tank: Shape | None = None, bandwidth: float | None = None) -> HomeRange | None:
     """Points outside the tank are left out, and the density is cut off at its wall. None if too few are left."""
     if tank:
         points = points[tank.clearance(*points.T) >= 0]
-    size = tank.radius if tank else float(np.ptp(points, axis=0).max()) if len(points) else 0
-    if len(points) < _FEWEST_POINTS or not (size or bandwidth):
+    if len(points) < _FEWEST_POINTS:
         return None
-    covariance = np.eye(2) * bandwidth**2 if bandwidth else scott_kernel(points, size / 1000)
+    size = tank.radius if tank else float(np.ptp(points, axis=0).max())
+    if not size and not bandwidth:
+        return None
+    covariance = np.eye(2) * bandwidth**2 if bandwidth else scott_kernel(points, size / _NARROWEST_KERNEL)
     density = kernel_density(points, covariance, fitting_grid(points, covariance))
-    clearance = tank.clearance(density.grid.x, density.grid.y[:, None]) if tank else None
-    inside = density if clearance is None else Density(density.grid, density.values * (clearance >= 0))
+    clearance = None
+    inside = density
+    if tank:
+        clearance = tank.clearance(density.grid.x, density.grid.y[:, None])
+        inside = Density(density.grid, np.where(clearance >= 0, density.values, 0))
     if not inside.values.any():
         return None
     levels, areas = inside.isopleths([HOME_SHARE, CORE_SHARE])
-    return HomeRange(density, clearance, tank, *levels.tolist(), *areas.tolist())
+    home_level, core_level = levels.tolist()
+    home_area, core_area = areas.tolist()
+    return HomeRange(
+        density=density,
+        clearance=clearance,
+        tank=tank,
+        home_level=home_level,
+        core_level=core_level,
+        home_area=home_area,
+        core_area=core_area,
+    )
+
+
+def _length_of(ring: Floats) -> np.float64:
+    return np.float64(np.hypot(*np.diff(ring, axis=0).T).sum())
 
 
 def bearing(offset: Floats) -> float:
@@ -121,8 +163,16 @@ def _arc(ring: Floats) -> tuple[float, float]:
 
 def union_of_arcs(arcs: Iterable[tuple[float, float]]) -> float:
     """The angle that the arcs cover together, each given as a start and a span."""
-    turn, covered, reached = 2 * np.pi, 0.0, 0.0
-    for start, span in sorted((start % turn + lap, span) for start, span in arcs for lap in (-turn, 0)):
+    turn = 2 * np.pi
+    # Each arc is also laid a turn earlier, so that what runs past a full turn counts from zero.
+    laid_out = []
+    for start, span in arcs:
+        laid_out.append((start % turn, span))
+        laid_out.append((start % turn - turn, span))
+    covered = 0.0
+    reached = 0.0
+    for start, span in sorted(laid_out):
         end = min(start + span, turn)
-        covered, reached = covered + max(end - max(start, reached), 0), max(reached, end)
+        covered += max(end - max(start, reached), 0)
+        reached = max(reached, end)
     return covered

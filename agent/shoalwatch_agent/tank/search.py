@@ -9,7 +9,7 @@ from shoalwatch_agent.arrays import Boxes, Pixels
 from shoalwatch_agent.detection.network import FishNetwork
 from shoalwatch_agent.detection.search import Search
 from shoalwatch_agent.detection.sight import Sight
-from shoalwatch_agent.geometry.boxes import centres, diagonals, region
+from shoalwatch_agent.geometry.boxes import CERTAINTY, centres, diagonals, region
 from shoalwatch_agent.settings import CameraSettings
 from shoalwatch_agent.tank.crowding import Crowding
 from shoalwatch_agent.tank.shadows import Shadows
@@ -18,7 +18,8 @@ from shoalwatch_agent.tracking.tracker import Tracker
 from shoalwatch_agent.video.frames import Frame
 
 _MODEL_LOOK_S = 1 / 8  # A keypoint model runs on every fish, so it cannot be afforded more often.
-_LEAST_RESTING_SHARE, _LEARNING_RATE = 0.5, 0.1
+_LEARNING_RATE = 0.1
+_LEAST_RESTING_SHARE = 0.5  # Of the length of the fish that swim.
 _LEAST_RESTING_CONTRAST = 4  # The standard deviation of grey in its box.
 
 
@@ -55,10 +56,10 @@ class TankSearch(Search):
         """What is still is a mark on the tank if it hardly shows, or is far smaller than the fish that swim."""
         lengths = diagonals(boxes)
         stirring = np.array([self.mask[region(box)].any() for box in boxes], bool)
-        swimmers = lengths[stirring & (boxes[:, 4] >= PLAIN_CERTAINTY)]
+        swimmers = lengths[stirring & (boxes[:, CERTAINTY] >= PLAIN_CERTAINTY)]
         if len(swimmers):
-            pace = _LEARNING_RATE if self._swimmer_length else 1
-            self._swimmer_length += pace * (float(np.median(swimmers)) - self._swimmer_length)
+            rate = _LEARNING_RATE if self._swimmer_length else 1
+            self._swimmer_length += rate * (float(np.median(swimmers)) - self._swimmer_length)
         kept = stirring.copy()
         for index in np.flatnonzero(~stirring & (lengths >= _LEAST_RESTING_SHARE * self._swimmer_length)):
             kept[index] = grey[region(boxes[index])].std() >= _LEAST_RESTING_CONTRAST

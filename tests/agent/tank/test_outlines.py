@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from shoalwatch_agent.tank.outlines import SPINE, spines_in
+from shoalwatch_agent.tank.outlines import spines_in
+from shoalwatch_agent.tank.spines import SPINE
 
 WATER = np.full((200, 200), 150, np.uint8)
 
