@@ -8,23 +8,30 @@ from shoalwatch_agent.video.origin import Origin
 
 CAUSE = "The camera cannot see: most of its video is damaged or missing. Check its cable, its network and its settings."
 
-_LOOK_BACK_WINDOWS, _FEWEST_WINDOWS = 3, 2
-_BAD_SHARE, _MENDED_SHARE = 0.5, 0.8
+_LOOK_BACK_WINDOWS = 3
+_FEWEST_WINDOWS = 2
+
+# Shares of the video that is intact.
+_BAD_SHARE = 0.5
+_MENDED_SHARE = 0.8
 
 
 class DamageWatch:
     def __init__(self) -> None:
         self.is_damaged = False
-        self._last: tuple[str, int] | None = None
+        self._last_source: str | None = None
+        self._last_index = 0
         self._intact: deque[float] = deque(maxlen=_LOOK_BACK_WINDOWS)
         """The share of each recent window."""
 
     def check(self, window: ClosedWindow, origin: Origin) -> None:
         """Gaps count only for a live camera, since a recorder may leave them on purpose."""
         index = window.place.index_in_video
-        if origin.is_live and self._last and self._last[0] == origin.source:
-            self._intact.extend([0.0] * min(index - self._last[1] - 1, _LOOK_BACK_WINDOWS))
-        self._last = origin.source, index
+        if origin.is_live and origin.source == self._last_source:
+            missing_windows = index - self._last_index - 1
+            self._intact.extend([0.0] * min(missing_windows, _LOOK_BACK_WINDOWS))
+        self._last_source = origin.source
+        self._last_index = index
         filmed_s = sum(window.view_s.values())
         expected_s = WINDOW_S if origin.is_live and not window.place.is_last else filmed_s
         self._intact.append(min((filmed_s - window.view_s["corrupt"]) / max(expected_s, 1e-9), 1))

@@ -11,11 +11,27 @@ from shoalwatch_agent.alerts.saved import Episode, SavedNormal
 from shoalwatch_agent.arrays import Floats
 
 _LASTING_WINDOWS = 3
-_NOTABLE, _SECOND_NOTABLE, _BACK = 2.0, 4.0, 1.0  # In standard deviations.
-_REVIEW_WINDOWS = 360
-_RECENT_DAYS, _REFERENCE_DAYS = 3.0, 21.0
-_FASTEST_GROWTH = 0.1  # Standard deviations a day.
-_DRIFTED, _DRIFT_BACK = 1.5, 0.75
+_REVIEW_WINDOWS = 360  # An hour.
+
+# A sudden step, in standard deviations.
+_NOTABLE = 2.0
+_SECOND_NOTABLE = 4.0  # While another step lasts.
+_SURELY_NOTABLE = 6  # Short of this, a departure must also be a fair share of the largest.
+_SHARE_OF_LARGEST = 0.25
+_LEAST_SMOOTH = 1.5
+_BACK = 1.0
+
+# A slow drift, in standard deviations, from the trend of the reference days without the recent ones.
+_DRIFTED = 1.5
+_DRIFT_BACK = 0.75
+_FASTEST_GROWTH = 0.1  # In a day.
+_RECENT_DAYS = 3.0
+_REFERENCE_DAYS = 21.0
+
+
+class _Review(NamedTuple):
+    day: float
+    levels: Floats
 
 
 class Sign(NamedTuple):
@@ -24,26 +40,31 @@ class Sign(NamedTuple):
     name: str
     metric: int
     direction: int
+    """1 for a rise, and -1 for a fall."""
     least_value: float = -np.inf
     phase: int | None = None
 
 
 class Episodes:
     def __init__(self, signs: Sequence[Sign], floors: Floats, learning_windows: float) -> None:
-        self.chart, self.signs = Chart(floors, learning_windows), signs
+        self.chart = Chart(floors, learning_windows)
+        self.signs = signs
         self.open: dict[str, Episode] = {}
-        self._levels: deque[tuple[float, Floats]] = deque(maxlen=int(_REFERENCE_DAYS * 24))
+        self._reviews: deque[_Review] = deque(maxlen=int(_REFERENCE_DAYS * 24))
         self._recent: deque[Floats] = deque(maxlen=_LASTING_WINDOWS)
+        """The residuals of the last few windows."""
 
     @property
     def _stepped(self) -> bool:
+        """Whether an episode that began suddenly is open."""
         return any(not episode.slow for episode in self.open.values())
 
     def pause(self) -> None:
         self._recent.clear()
         smooth = self.chart.state[SMOOTH].copy()
         self.chart.restart()
-        self.chart.state[SMOOTH] = smooth * self._stepped  # An episode ends when the tank is seen to recover.
+        if self._stepped:  # An episode ends only when the tank is seen to recover.
+            self.chart.state[SMOOTH] = smooth
 
     def update(self, values: Floats, slot: int, phase: int) -> None:
         """Chart a window, and bring `open` up to date."""
@@ -62,24 +83,28 @@ class Episodes:
         state = self.chart.state
         if self._recent and self._stepped:
             state[LEVEL] += np.nan_to_num(np.mean(self._recent, 0)) * state[SIGMA]
-        self._levels.clear()
+        self._reviews.clear()
         self.open.clear()
         self.pause()
 
     def _begin_step(self, values: Floats, phase: int) -> None:
-        state, needed = self.chart.state, _SECOND_NOTABLE if self._stepped else _NOTABLE
+        """Open an episode for the first sign that has lasted."""
+        state = self.chart.state
+        least_notable = _SECOND_NOTABLE if self._stepped else _NOTABLE
         recent = np.array(self._recent)
         lasting = np.array([(sign.direction * recent[:, sign.metric]).min() for sign in self.signs])
         for index, sign in enumerate(self.signs):
-            if sign.phase not in (None, phase) or not values[sign.metric] >= sign.least_value:
+            value = values[sign.metric]
+            if sign.phase not in (None, phase) or np.isnan(value) or value < sign.least_value:
                 continue
-            if (episode := self.open.get(sign.name)) and not episode.slow and lasting[index] > _BACK:
+            episode = self.open.get(sign.name)
+            if episode and not episode.slow and lasting[index] > _BACK:
                 return  # All that follows may be its side effects.
-            notable = lasting[index] > max(needed, min(np.nanmax(lasting) / 4, 6))
-            if notable and sign.direction * state[SMOOTH, sign.metric] > 1.5:
-                self.open[sign.name] = Episode(
-                    index, False, values[sign.metric], *state[[EXPECTED, SIGMA], sign.metric]
-                )
+            needed = max(least_notable, min(_SHARE_OF_LARGEST * np.nanmax(lasting), _SURELY_NOTABLE))
+            if lasting[index] > needed and sign.direction * state[SMOOTH, sign.metric] > _LEAST_SMOOTH:
+                expected = state[EXPECTED, sign.metric]
+                sigma = state[SIGMA, sign.metric]
+                self.open[sign.name] = Episode(sign=index, slow=False, value=value, expected=expected, sigma=sigma)
                 return
 
     def _end_steps(self) -> None:
@@ -92,21 +117,39 @@ class Episodes:
 
     def _review_drift(self) -> None:
         """The level follows any slow change, so it is itself compared with the trend of the weeks before."""
-        state, day = self.chart.state, self.chart.windows / WINDOWS_A_DAY
-        earlier = [entry for entry in self._levels if entry[0] < day - _RECENT_DAYS] or list(self._levels)[:1]
-        if earlier:
-            days, levels = (np.array(column) for column in zip(*earlier, strict=True))
-            offsets, fastest = days - days.mean(), _FASTEST_GROWTH * state[SIGMA]
-            growth = (offsets @ levels / (offsets @ offsets + 1)).clip(-fastest, fastest)
-            drift = state[LEVEL] - levels.mean(0) - growth * min(day - days.mean(), _REFERENCE_DAYS)
-            sizes = [sign.direction * drift[sign.metric] / state[SIGMA, sign.metric] for sign in self.signs]
-            self.open = {name: episode for name, episode in self.open.items() if sizes[episode.sign] > _DRIFT_BACK}
-            for index, sign in enumerate(self.signs):
-                now, sigma = state[[EXPECTED, SIGMA], sign.metric]
-                if not self.open and sizes[index] > _DRIFTED and sign.phase is None and now >= sign.least_value:
-                    self.open[sign.name] = Episode(index, True, now, now - drift[sign.metric], sigma)
+        day = self.chart.windows / WINDOWS_A_DAY
+        if self._reviews:
+            self._judge_drift(self._drift(day))
         if not self.open:
-            self._levels.append((day, state[LEVEL].copy()))
+            self._reviews.append(_Review(day, self.chart.state[LEVEL].copy()))
+
+    def _drift(self, day: float) -> Floats:
+        """How far each level is from where a straight line through the earlier reviews leads."""
+        state = self.chart.state
+        earlier = [review for review in self._reviews if review.day < day - _RECENT_DAYS]
+        if not earlier:
+            earlier = [self._reviews[0]]
+        days = np.array([review.day for review in earlier])
+        levels = np.array([review.levels for review in earlier])
+        offsets = days - days.mean()
+        fastest = _FASTEST_GROWTH * state[SIGMA]
+        growth = (offsets @ levels / (offsets @ offsets + 1)).clip(-fastest, fastest)
+        return np.asarray(state[LEVEL] - levels.mean(0) - growth * min(day - days.mean(), _REFERENCE_DAYS))
+
+    def _judge_drift(self, drift: Floats) -> None:
+        """End the drifts that have come back. If none is left, open an episode for the first sign that has drifted."""
+        state = self.chart.state
+        sizes = [sign.direction * drift[sign.metric] / state[SIGMA, sign.metric] for sign in self.signs]
+        self.open = {name: episode for name, episode in self.open.items() if sizes[episode.sign] > _DRIFT_BACK}
+        if self.open:
+            return
+        for index, sign in enumerate(self.signs):
+            now = state[EXPECTED, sign.metric]
+            if sizes[index] > _DRIFTED and sign.phase is None and now >= sign.least_value:
+                expected = now - drift[sign.metric]
+                sigma = state[SIGMA, sign.metric]
+                self.open[sign.name] = Episode(sign=index, slow=True, value=now, expected=expected, sigma=sigma)
+                return
 
     def saved(self) -> SavedNormal:
         chart = self.chart
@@ -115,7 +158,7 @@ class Episodes:
             state=np.nan_to_num(chart.state).tolist(),
             products=np.nan_to_num(chart.products).tolist(),
             windows=chart.windows,
-            levels=[(day, level.tolist()) for day, level in self._levels],
+            levels=[(review.day, review.levels.tolist()) for review in self._reviews],
             recent=np.nan_to_num(self._recent).tolist(),
             open=self.open,
         )
@@ -129,6 +172,6 @@ class Episodes:
         chart.products[:, :known, :known] = saved.products
         chart.windows = saved.windows
         added = (0, chart.state.shape[1] - known)
-        self._levels.extend((day, np.pad(level, added)) for day, level in saved.levels)
+        self._reviews.extend(_Review(day, np.pad(levels, added)) for day, levels in saved.levels)
         self._recent.extend(np.pad(residuals, added) for residuals in saved.recent)
         self.open = dict(saved.open)

@@ -15,36 +15,44 @@ class Charted(NamedTuple):
     words: str
     """With a place for the value."""
     floor: float
+    """Its least standard deviation, as it is charted."""
     offset: float | None = None
     """If set, log(value + offset) is charted, since the metric varies by factors."""
     percent: bool = False
 
     def scaled(self, value: float | None) -> float:
-        return np.nan if value is None else value if self.offset is None else float(np.log(value + self.offset))
+        if value is None:
+            return np.nan
+        return value if self.offset is None else float(np.log(value + self.offset))
 
     def unscaled(self, value: float) -> float:
-        plain = max(value if self.offset is None else float(np.exp(value)) - self.offset, 0.0)
-        return min(plain, 1.0) if self.percent else plain
+        """Kept within the values that the metric can have."""
+        if self.offset is not None:
+            value = float(np.exp(value)) - self.offset
+        value = max(value, 0.0)
+        return min(value, 1.0) if self.percent else value
 
     def shown(self, value: float) -> str:
-        return f"{value:.0%}" if self.percent else f"{value:.2f}" if value < 3 else f"{value:.1f}"
+        if self.percent:
+            return f"{value:.0%}"
+        return f"{value:.2f}" if value < 3 else f"{value:.1f}"
 
 
 CHARTED = (
-    Charted("fish", "{} fish are in view", 0.06, 1.0),
-    Charted("speed_bl_s", "they swim at {} body lengths a second", 0.1, 0.05),
-    Charted("activity", "activity is {}", 0.1, 0.05),
-    Charted("rel_home_range", "they use {} of the tank", 0.12, 0.01, True),
-    Charted("nearest_neighbour_bl", "they keep {} body lengths apart", 0.12, 0.1),
-    Charted("polarisation", "their alignment is {}", 0.1, None, True),
-    Charted("inlet_share", "{} of them are near the inlet", 0.06, None, True),
-    Charted("wall_share", "{} of them are at the wall", 0.06, None, True),
-    Charted("surface_share", "{} of them are at the surface", 0.06, None, True),
-    Charted("height", "they swim at {} of the water's height", 0.05, None, True),
-    Charted("flow_widths_s", "the school moves at {} picture widths a second", 0.15, 0.005),
-    Charted("alignment", "the school's alignment is {}", 0.08, None, True),
-    Charted("school_cover", "the school fills {} of the picture", 0.06, None, True),
-    Charted("school_height", "the school's middle is at {} of the picture's height", 0.04, None, True),
+    Charted("fish", "{} fish are in view", floor=0.06, offset=1.0),
+    Charted("speed_bl_s", "they swim at {} body lengths a second", floor=0.1, offset=0.05),
+    Charted("activity", "activity is {}", floor=0.1, offset=0.05),
+    Charted("rel_home_range", "they use {} of the tank", floor=0.12, offset=0.01, percent=True),
+    Charted("nearest_neighbour_bl", "they keep {} body lengths apart", floor=0.12, offset=0.1),
+    Charted("polarisation", "their alignment is {}", floor=0.1, percent=True),
+    Charted("inlet_share", "{} of them are near the inlet", floor=0.06, percent=True),
+    Charted("wall_share", "{} of them are at the wall", floor=0.06, percent=True),
+    Charted("surface_share", "{} of them are at the surface", floor=0.06, percent=True),
+    Charted("height", "they swim at {} of the water's height", floor=0.05, percent=True),
+    Charted("flow_widths_s", "the school moves at {} picture widths a second", floor=0.15, offset=0.005),
+    Charted("alignment", "the school's alignment is {}", floor=0.08, percent=True),
+    Charted("school_cover", "the school fills {} of the picture", floor=0.06, percent=True),
+    Charted("school_height", "the school's middle is at {} of the picture's height", floor=0.04, percent=True),
 )
 """A saved normal goes by position in this and in `SIGNS`, so new entries go last."""
 
