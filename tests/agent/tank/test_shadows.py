@@ -8,15 +8,17 @@ FLOOR = np.full((400, 400), 200, np.uint8)
 
 def kept_of(shadows, corners, greys):
     picture = FLOOR.copy()
-    for (x, y), grey in sorted(zip(corners.tolist(), greys, strict=True), key=lambda pair: -pair[1]):
-        picture[y + 3 : y + 7, x : x + 30] = grey
+    for (x, y), grey in zip(corners.tolist(), greys, strict=True):
+        body = np.s_[y + 3 : y + 7, x : x + 30]
+        picture[body] = picture[body].clip(max=grey)  # Where two cross, the darker shows.
     boxes = np.column_stack([corners, np.tile([30, 10, 0.9], (len(corners), 1))])
     return shadows.without(boxes, picture, FLOOR)[:, :2]
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_shadows_go_whichever_way_the_light_casts_them(seed):
-    random, shadows = np.random.default_rng(seed), Shadows()
+    random = np.random.default_rng(seed)
+    shadows = Shadows()
     offset = random.integers(12, 40, 2) * random.choice([-1, 1], 2)
     for _ in range(10):
         fish = np.column_stack([random.integers(50, 320, 5), np.arange(50, 350, 60)])
@@ -26,8 +28,10 @@ def test_shadows_go_whichever_way_the_light_casts_them(seed):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_a_shoal_of_dark_and_pale_fish_that_keep_their_places_loses_none(seed):
-    random, shadows = np.random.default_rng(seed), Shadows()
-    shoal, greys = random.integers(50, 200, (20, 2)), random.integers(30, 150, 20)
+    random = np.random.default_rng(seed)
+    shadows = Shadows()
+    shoal = random.integers(50, 200, (20, 2))
+    greys = random.integers(30, 150, 20)
     assert {len(kept_of(shadows, shoal + 4 * step, greys)) for step in range(30)} == {20}
 
 

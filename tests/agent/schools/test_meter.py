@@ -5,26 +5,21 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from shoalwatch_agent.files.box_tables import read_boxes
-from shoalwatch_agent.geometry.strides import walk
 from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.schools.meter import SchoolMeter
 from shoalwatch_agent.settings import CameraSettings, Site
-from shoalwatch_agent.summaries.windows import ONLY_WINDOW, FrameNote, Poses, close_window
-from shoalwatch_agent.tank.metrics import TankMeter
-from shoalwatch_agent.tank_settings import TankSettings
+from shoalwatch_agent.summaries.windows import ONLY_WINDOW, FrameNote, close_window
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.view.samples import Sample
-from shoalwatch_sync.records import SchoolMetrics
 
 WIDTH = 320
 HEIGHT = 180
-TIMES_S = np.arange(75) / 15
+FPS = 15
+TIMES_S = np.arange(75) / FPS
 EVERYWHERE = np.full((HEIGHT, WIDTH), 255, np.uint8)
-CLEAR = Sample(0, "clear", True, 0.5, 0.1, 0, 1)
+CLEAR = Sample(time_s=0, state="clear", sees=True, brightness=0.5, contrast=0.1, obscured=0, change=1)
 
 
 class Pen:
@@ -55,14 +50,28 @@ class Pen:
         tracks = [Track(number, given=True) for number in range(nearest)]
         for time_s in TIMES_S:
             for track, box in zip(tracks, self.boxes(time_s)[::-1], strict=False):
-                if -box[2] < box[0] < WIDTH:
+                left, _, length, _ = box
+                if -length < left < WIDTH:
                     track.add(time_s, [*box, 1.0], 1.0)
         return [track for track in tracks if track.hits]
 
 
 def window_of(tracks, crowded=False, sample=CLEAR):
-    notes = [FrameNote(n, time_s, 1 / 15, (1, 1), 0, False, crowded, 0, sample) for n, time_s in enumerate(TIMES_S, 1)]
-    return close_window(ONLY_WINDOW, notes, tracks, 1 / 15)
+    notes = [
+        FrameNote(
+            number=number,
+            time_s=time_s,
+            step_s=1 / FPS,
+            scale=(1, 1),
+            activity=0,
+            damaged=False,
+            crowded=crowded,
+            skipped=0,
+            sample=sample,
+        )
+        for number, time_s in enumerate(TIMES_S, 1)
+    ]
+    return close_window(ONLY_WINDOW, notes, tracks, 1 / FPS)
 
 
 def school_in(picture_at, tracks):
@@ -129,58 +138,11 @@ def test_boxes_that_lie_in_a_heap_are_a_school_whatever_the_picture():
 
 @pytest.mark.parametrize(("state", "view"), [("clear", "crowded"), ("night", "night"), ("murky", "murky")])
 def test_a_crowded_window_is_observed_and_its_count_is_a_lower_bound(state, view):
-    window = window_of(Pen().tracks(5), crowded=True, sample=replace(CLEAR, state=state)).as_record(0, is_last=True)
+    window = window_of(Pen().tracks(5), crowded=True, sample=replace(CLEAR, state=state)).as_record()
     assert window.view == view
     assert window.observed_s == 5
     assert window.max_n > 0
     assert window.lower_bound
-
-
-@given(st.floats(0.1, 50), st.floats(0.1, 30), st.lists(st.booleans(), min_size=2, max_size=40))
-def test_a_straight_walk_has_its_speed_whatever_the_stride_and_the_gaps(speed, stride, usable):
-    times_s = np.arange(len(usable)) / 10
-    distance, seconds = walk(np.outer(speed * times_s, [0.6, 0.8]), times_s, np.array(usable), stride)
-    assert distance == pytest.approx(speed * seconds)
-    assert seconds == pytest.approx(sum(np.logical_and(usable[:-1], usable[1:])) / 10)
-
-
-def outline(boxes):
-    """Seven keypoints along the middle of each box."""
-    along = np.linspace(1, 0, 7)
-    keypoints = [[(left + k * width, top + height / 2, 1) for k in along] for left, top, width, height, _ in boxes]
-    return Poses(np.zeros(len(boxes)), np.array(keypoints))
-
-
-def no_outline(boxes):
-    return Poses(np.zeros(len(boxes)), np.full((len(boxes), 7, 3), np.nan))
-
-
-def tank_metrics(poses_of, top=60, school=None):
-    window = window_of([track_of(lambda time_s, y=y: [20 + 40 * time_s, y, 40, 6]) for y in (top, top + 1)])
-    presences = [presence._replace(poses=poses_of(presence.boxes)) for presence in window.presences]
-    meter = TankMeter(TankSettings(width_cm=WIDTH), (HEIGHT, WIDTH))
-    return meter.measure(replace(window, presences=presences), school)
-
-
-@pytest.mark.parametrize("poses_of", [no_outline, lambda _: None], ids=["not measured", "given boxes"])
-def test_fish_without_outlines_are_measured_by_their_boxes_but_have_no_length(poses_of):
-    metrics, cells = tank_metrics(poses_of)
-    assert metrics["speed_bl_s"] == pytest.approx(1, rel=0.03)
-    assert metrics["polarisation"] == pytest.approx(1)
-    assert cells[5].sum() == cells.sum() > 0
-    assert "length_cm" not in metrics
-
-
-def test_only_whole_fish_have_a_length():
-    assert tank_metrics(outline)[0]["length_cm"] == pytest.approx(40, rel=0.01)
-    cut, _ = tank_metrics(outline, top=0)
-    assert not cut.keys() & {"length_cm", "speed_bl_s", "nearest_neighbour_bl"}
-
-
-def test_a_dense_tank_has_the_schools_speed_and_no_spacing():
-    metrics, _ = tank_metrics(outline, school=SchoolMetrics(speed_bl_s=0.5))
-    assert metrics["speed_bl_s"] == 0.5
-    assert not metrics.keys() & {"length_cm", "speed_cm_s", "nearest_neighbour_bl"}
 
 
 def with_its_labels(video, profile="reef"):

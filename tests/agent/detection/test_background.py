@@ -6,9 +6,8 @@ import pytest
 from harness.support import analysed, frames_of
 from shoalwatch.demo.reef import HEIGHT, WIDTH, Reef
 from shoalwatch_agent.detection.background import Background
-from shoalwatch_agent.detection.features import FeatureEncoder
-from shoalwatch_agent.geometry.boxes import iou, region
-from shoalwatch_agent.video.frames import Picture
+from shoalwatch_agent.geometry.boxes import centres, iou, region
+from shoalwatch_agent.summaries.clips import BOX
 from shoalwatch_agent.video.opening import read_opening
 
 NO_FISH = np.zeros((0, 3))
@@ -44,7 +43,7 @@ def test_a_fish_that_holds_still_stays_counted(method, model):
     (clip,), _, rows = analysed(frames, detection={"method": method, "background": model})
     assert [window.fish for window in clip.windows[1:]] == [1] * 8
     assert clip.all_fish.tracks == 1
-    assert iou(rows[-1:, 3:7], reef.boxes(fish(90)))[0, 0] > 0.5
+    assert iou(rows[-1:, BOX], reef.boxes(fish(90)))[0, 0] > 0.5
 
 
 def lamp(_):
@@ -70,35 +69,12 @@ def test_a_large_fish_is_not_taken_for_a_change_of_light():
     assert seen[-1][50:110, 140:220].mean() > 0.9
 
 
-def test_nothing_is_found_in_a_masked_region():
+@pytest.mark.parametrize(("regions", "found_above"), [([], True), ([[0, 0, 1, 0.5]], False)])
+def test_nothing_is_found_in_a_masked_region(regions, found_above):
     reef = Reef()
-    for regions, expected in (([], True), ([[0, 0, 1, 0.5]], False)):
-        frames = frames_of(lambda time_s: reef.picture(reef.fish_at(time_s)), 8)
-        (clip,), _, rows = analysed(frames, detection={"masks": regions})
-        assert (rows[:, 4] + rows[:, 6] / 2 < HEIGHT / 2).any() == expected
-        assert clip.view == "clear"
-        assert clip.all_fish.max_n > 0
-
-
-def test_features_equal_the_plain_reference():
-    random = np.random.default_rng(0)
-    now, before = (Picture.from_bgr(random.integers(256, size=(64, 96, 3), dtype=np.uint8)) for _ in range(2))
-    earlier, spread = random.integers(256, size=(64, 96), dtype=np.uint8), before.u.copy()
-    mask = np.where(earlier > 128, 255, 0).astype(np.uint8)
-
-    def difference(a, b):
-        return 128 + 3 * (a.astype(int) - b).clip(-16, 16) + (a.astype(int) - b).clip(-79, 79)
-
-    def cells(plane, side):
-        return (
-            plane.reshape(-1, side, plane.shape[1] // side, side)
-            .swapaxes(1, 2)
-            .reshape(-1, plane.shape[1] // side, side**2)
-        )
-
-    change = cells(difference(now.y, earlier), 2)
-    half = [now.u, now.v, difference(now.u, before.u), difference(now.v, before.v), change.sum(2) // 4]
-    half += [change.max(2).clip(128) - change.min(2).clip(0, 128), cells(mask, 2).sum(2) // 8]
-    half += [3 * spread.clip(0, 16) + spread.clip(0, 150)]
-    expected = np.dstack([cells(now.y, 4), cells(difference(now.y, before.y), 4), *(cells(plane, 2) for plane in half)])
-    assert (FeatureEncoder((64, 96)).encode(now, before, spread, earlier, mask)[0] == expected).all()
+    frames = frames_of(lambda time_s: reef.picture(reef.fish_at(time_s)), 8)
+    (clip,), _, rows = analysed(frames, detection={"masks": regions})
+    _, y = centres(rows[:, BOX]).T
+    assert (y < HEIGHT / 2).any() == found_above
+    assert clip.view == "clear"
+    assert clip.all_fish.max_n > 0

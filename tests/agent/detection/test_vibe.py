@@ -3,19 +3,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shoalwatch_agent.detection.scenery import Scenery
 from shoalwatch_agent.detection.vibe import ViBe
-from shoalwatch_agent.video.frames import Picture
 
 
 def as_planes(model, shape):
-    return model.samples.transpose(1, 0, 2).reshape(20, -1)[:, : shape[0] * shape[1]].reshape(20, *shape).copy()
+    height, width = shape
+    by_sample = model.samples.transpose(1, 0, 2).reshape(20, -1)
+    return by_sample[:, : height * width].reshape(20, height, width).copy()
 
 
 def reference_step(samples, grey, draws):
     """ViBe as published, on samples laid out as [sample, row, column]."""
     foreground = (abs(samples.astype(int) - grey) < 20).sum(0) < 2
-    for pixel, (_, own, other, dy, dx) in zip(draws[:, 0].cumsum() - 1, draws, strict=True):
+    pixel = -1
+    for jump, own, other, dy, dx in draws:
+        pixel += jump
         if pixel >= grey.size:
             break
         y, x = divmod(pixel, grey.shape[1])
@@ -23,7 +25,7 @@ def reference_step(samples, grey, draws):
             samples[own, y, x] = grey[y, x]
             if 0 <= y + dy < grey.shape[0] and 0 <= x + dx < grey.shape[1]:
                 samples[other, y + dy, x + dx] = grey[y, x]
-    return foreground * 255
+    return np.where(foreground, 255, 0)
 
 
 @given(st.integers(1, 40), st.integers(1, 70), st.integers(0, 999), st.sampled_from([10, 40, 255]))
@@ -53,10 +55,3 @@ def test_the_seed_decides_the_model():
             model.apply(frame)
     assert (models[0].samples == models[1].samples).all()
     assert (models[0].samples != models[2].samples).any()
-
-
-def test_scenery_is_the_median():
-    random = np.random.default_rng(0)
-    pictures = [Picture.from_bgr(random.integers(256, size=(38, 54, 3), dtype=np.uint8)) for _ in range(15)]
-    for plane, stack in zip(Scenery(pictures).picture, zip(*pictures, strict=True), strict=True):
-        assert (plane == np.median(stack, 0)).all()

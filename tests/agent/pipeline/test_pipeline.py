@@ -1,5 +1,4 @@
 import tracemalloc
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -8,8 +7,10 @@ from harness.support import AT_NOON, analysed, frames_of
 from shoalwatch.demo.reef import Reef
 from shoalwatch_agent.detection.network import FishNetwork
 from shoalwatch_agent.evaluation.matching import pair
+from shoalwatch_agent.geometry.boxes import RECTANGLE
 from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.settings import CameraSettings, Site
+from shoalwatch_agent.summaries.clips import BOX, FRAME
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.origin import Origin
 from shoalwatch_sync.errors import InputError
@@ -24,30 +25,36 @@ def cruising(seconds=None, fps=10, **options):
 
 @pytest.fixture
 def looks(monkeypatch):
-    """Counts the runs of the real network."""
-    count, find = Counter(), FishNetwork.find
-    monkeypatch.setattr(FishNetwork, "find", lambda *arguments: count.update(["runs"]) or find(*arguments))
-    return count
+    """Gains an entry for each run of any edge detector."""
+    exchanges = []
+    monkeypatch.setattr(FishNetwork, "listeners", (exchanges.append,))
+    return exchanges
 
 
 @pytest.mark.parametrize("fps", [5, 60])
 def test_every_frame_gets_positions_at_any_rate(fps, looks):
     reef = Reef()
     _, _, rows = analysed(cruising(8, fps))
-    wanted = found = 0
+    wanted = 0
+    found = 0
     for number in range(1, 8 * fps + 1):
         truth = reef.boxes(reef.fish_at((number - 1) / fps))
-        truth = truth[(truth[:, 0] > 0) & (truth[:, 0] + truth[:, 2] < 320)]
-        wanted, found = wanted + len(truth), found + len(pair(truth, rows[rows[:, 0] == number, 3:7])[0])
+        left, _, width, _ = truth.T
+        truth = truth[(left > 0) & (left + width < 320)]
+        paired, _ = pair(truth, rows[rows[:, FRAME] == number, BOX][:, RECTANGLE])
+        wanted += len(truth)
+        found += len(paired)
     assert found / wanted > 0.8  # One of the six is as bright as the water, and is often missed.
-    assert 5 * 8 <= looks["runs"] <= 15 * 8
+    assert 5 * 8 <= len(looks) <= 15 * 8
 
 
 def test_the_network_rests_in_an_empty_scene(looks):
     reef = Reef()
     (clip,), _, _ = analysed(frames_of(lambda _: reef.picture(NO_FISH), 20, fps=25))
-    assert looks["runs"] <= 25
-    assert (clip.all_fish.max_n, clip.all_fish.mean_count, clip.observed_s) == (0, 0, 20)
+    assert len(looks) <= 25
+    assert clip.all_fish.max_n == 0
+    assert clip.all_fish.mean_count == 0
+    assert clip.observed_s == 20
 
 
 def test_one_bad_frame_cannot_raise_maxn():
@@ -57,22 +64,26 @@ def test_one_bad_frame_cannot_raise_maxn():
 
 
 def test_the_same_frames_give_the_same_records():
-    assert analysed(cruising(12))[0] == analysed(cruising(12))[0]
+    first, _, _ = analysed(cruising(12))
+    second, _, _ = analysed(cruising(12))
+    assert first == second
+
+
+def most_at_once(stretches):
+    starts_s, ends_s = np.transpose(stretches)
+    return max(np.count_nonzero((starts_s <= time_s) & (time_s <= ends_s)) for time_s in starts_s)
 
 
 def test_summaries_can_be_recomputed_from_sightings_and_agree_with_the_boxes():
     clips, _, rows = analysed(cruising(45), clip_s=20)
-    assert [(clip.id, clip.duration_s, clip.first_frame) for clip in clips] == [
-        ("source-0", 20, 1),
-        ("source-20", 20, 201),
-        ("source-40", 5, 401),
-    ]
+    assert [clip.id for clip in clips] == ["source-0", "source-20", "source-40"]
+    assert [clip.duration_s for clip in clips] == [20, 20, 5]
+    assert [clip.first_frame for clip in clips] == [1, 201, 401]
     for clip in clips:
-        per_frame = [(rows[:, 0] == clip.first_frame + k).sum() for k in range(clip.frames_analysed)]
+        per_frame = [(rows[:, FRAME] == clip.first_frame + k).sum() for k in range(clip.frames_analysed)]
         stretches = [stretch for seen in clip.sightings for stretch in seen.present]
-        assert (
-            clip.all_fish.max_n == max(per_frame) == max(sum(a <= t <= b for a, b in stretches) for t, _ in stretches)
-        )
+        assert clip.all_fish.max_n == max(per_frame)
+        assert clip.all_fish.max_n == most_at_once(stretches)
         assert clip.all_fish.mean_count == pytest.approx(np.mean(per_frame), abs=1e-3)
         assert sum(count.mean_count for count in clip.species) == pytest.approx(clip.all_fish.mean_count, abs=1e-2)
         assert sum(count.tracks for count in clip.species) == len(clip.sightings)
@@ -80,14 +91,12 @@ def test_summaries_can_be_recomputed_from_sightings_and_agree_with_the_boxes():
 
 def test_a_gap_is_missing_and_not_empty():
     (clip,), _, _ = analysed(cruising(times=[*np.arange(80) / 10, *np.arange(320, 400) / 10]))
-    assert [(window.view, window.observed_s) for window in clip.windows] == [
-        ("clear", 8),
-        ("missing", 0),
-        ("missing", 0),
-        ("clear", 8),
-    ]
+    assert [window.view for window in clip.windows] == ["clear", "missing", "missing", "clear"]
+    assert [window.observed_s for window in clip.windows] == [8, 0, 0, 8]
     assert clip.windows[1].fish is None
-    assert (clip.duration_s, clip.observed_s, clip.frames_dropped) == (40, 16, 240)
+    assert clip.duration_s == 40
+    assert clip.observed_s == 16
+    assert clip.frames_dropped == 240
 
 
 @pytest.mark.parametrize("times", [[0], [0, 1e6], np.arange(12) * 2.0])
@@ -111,19 +120,20 @@ def test_only_settings_that_change_results_change_the_analysis():
         return Pipeline(CameraSettings(**camera), site or Site()).analysis.id
 
     assert analysis() == analysis(Site(timezone="Asia/Taipei"), id="other")
-    assert (
-        len({analysis(), analysis(fps=5), analysis(detection={"background": "gmm"}), analysis(Site(species=[]))}) == 4
-    )
+    different = {analysis(), analysis(fps=5), analysis(detection={"background": "gmm"}), analysis(Site(species=[]))}
+    assert len(different) == 4
 
 
 def test_a_site_list_limits_the_names(data):
     def named(listed):
         frames = VideoFile(data / "reef/val/201106051450-63cc_7.flv").frames()
-        return {count.species for count in analysed(frames, site=Site(species=listed))[0][0].species}
+        clips, _, _ = analysed(frames, site=Site(species=listed))
+        return {count.species for count in clips[0].species}
 
     assert "Chaetodon lunulatus" in named(None)
     assert named(["chaetodon_lunulatus", "Girella tricuspidata"]) == {"Chaetodon lunulatus", "unidentified fish"}
-    assert named(["Amphiprion clarkii"]) == named([]) == {"unidentified fish"}
+    assert named(["Amphiprion clarkii"]) == {"unidentified fish"}
+    assert named([]) == {"unidentified fish"}
 
 
 def test_a_misspelt_species_is_refused():

@@ -6,7 +6,9 @@ import pytest
 
 from harness.support import analysed, frames_of
 from shoalwatch.demo.reef import HEIGHT, WIDTH, Reef
+from shoalwatch_agent.geometry.boxes import centres
 from shoalwatch_agent.settings import CameraSettings, Site
+from shoalwatch_agent.summaries.clips import BOX, TIME_S
 from shoalwatch_agent.video.masks import Masks
 from shoalwatch_agent.view.mending import mended
 from shoalwatch_agent.view.night import NightWatch
@@ -52,7 +54,8 @@ def test_sway_and_bands_are_taken_out_from_the_first_frame(filmed):
     frames = list(frames_of(lambda time_s: filmed(reef, time_s), 10))
     assert unrest(as_mended(frames)) < 0.4 * unrest(frames)
     (clip,), _, _ = analysed(iter(frames))
-    assert (clip.all_fish.max_n, clip.view) == (0, "clear")
+    assert clip.all_fish.max_n == 0
+    assert clip.view == "clear"
 
 
 def test_a_steady_picture_full_of_fish_is_left_as_it_is():
@@ -65,10 +68,11 @@ def test_boxes_fit_the_frames_as_they_were_filmed():
     reef = Reef()
     _, _, rows = analysed(frames_of(lambda t: shifted(reef.picture(reef.fish_at(t)), *sway(t)), 12))
     errors = []
-    for _, time_s, _, left, top, width, height, _ in rows:
+    for time_s, centre in zip(rows[:, TIME_S], centres(rows[:, BOX]), strict=True):
         truth = reef.fish_at(time_s)[:, :2] + sway(time_s)
-        errors.append(np.hypot(*(truth - (left + width / 2, top + height / 2)).T).min())
-    assert (len(errors) > 200, np.median(errors) < 2.5) == (True, True)
+        errors.append(np.hypot(*(truth - centre).T).min())
+    assert len(errors) > 200
+    assert np.median(errors) < 2.5
 
 
 def test_time_in_which_the_camera_is_handled_is_not_observed_and_leaves_no_ghosts():
@@ -78,11 +82,13 @@ def test_time_in_which_the_camera_is_handled_is_not_observed_and_leaves_no_ghost
     def picture(time_s):
         if time_s >= 8:
             return reef.picture(NO_FISH)
-        left, top = int(100 * time_s), int(120 + 100 * np.sin(time_s))
+        left = int(100 * time_s)
+        top = int(120 + 100 * np.sin(time_s))
         return elsewhere[top : top + HEIGHT, left : left + WIDTH].copy()
 
     (clip,), _, _ = analysed(frames_of(picture, 20))
-    assert (clip.view_s["handled"], clip.observed_s) == pytest.approx((8, 12), abs=1)
+    assert clip.view_s["handled"] == pytest.approx(8, abs=1)
+    assert clip.observed_s == pytest.approx(12, abs=1)
     assert clip.all_fish.max_n == 0
 
 
@@ -90,11 +96,18 @@ def test_night_mode_is_told_and_its_fish_are_still_counted():
     reef = Reef()
 
     def windows(change):
-        frames = frames_of(lambda t: (change if t >= 10 else np.copy)(reef.picture(reef.fish_at(t))), 20)
-        return analysed(frames)[0][0].windows
+        def picture(time_s):
+            image = reef.picture(reef.fish_at(time_s))
+            return change(image) if time_s >= 10 else image
 
-    (_, by_day), (dusk, by_night) = windows(np.copy), windows(grey)
-    assert (dusk.view, by_night.view, by_night.observed_s) == ("clear", "night", 10)
+        (clip,), _, _ = analysed(frames_of(picture, 20))
+        return clip.windows
+
+    _, by_day = windows(np.copy)
+    dusk, by_night = windows(grey)
+    assert dusk.view == "clear"
+    assert by_night.view == "night"
+    assert by_night.observed_s == 10
     assert by_night.fish == pytest.approx(by_day.fish, rel=0.15)
 
 
