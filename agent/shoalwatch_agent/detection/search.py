@@ -57,6 +57,7 @@ class Search:
     ) -> None:
         self._background = Background(opening, background)
         self._network = network
+        self._in_a_tank = in_a_tank
         self._resting = RestingFish(in_a_tank)
         self._examiner = Examiner()
         self._earlier = opening[min(1, len(opening) - 1)].picture.y
@@ -73,10 +74,11 @@ class Search:
         return self._background.scenery
 
     def restart(self, frame: Frame) -> None:
-        """The camera has moved."""
+        """The camera has moved, so what the large model said of the old scene no longer holds."""
         self._background.restart(frame)
         self._held = no_boxes()
         self._followed = no_boxes()
+        self._resting = RestingFish(self._in_a_tank)
         self._examiner = Examiner()
 
     def watch(self, frame: Frame) -> None:
