@@ -51,7 +51,9 @@ import { get, request } from "./request.js";
 /** @typedef {Alert & AlertEvidence} AlertDetail */
 
 /**
- * @typedef {{ action: "acknowledge" } | { action: "shelve", hours: number } | { action: "comment", text: string }} Answer
+ * @typedef {{ action: "acknowledge" }
+ *   | { action: "shelve", hours: number }
+ *   | { action: "comment", text: string }} Answer
  */
 
 /** @returns {Promise<Board>} */
