@@ -29,7 +29,7 @@ export function isBackwards({ start, end }) {
   return start !== "" && end !== "" && end < start;
 }
 
-/** @param {(parameters: URLSearchParams) => Days} [daysFor] For a page that has days of its own where none are given. */
+/** @param {(parameters: URLSearchParams) => Days} [daysFor] For a page that chooses days where none are given. */
 export function dateRange(daysFor = daysIn) {
   const message = h("p.mistake", { role: "status" });
   const from = new DateField("start", "From", daysFor);
