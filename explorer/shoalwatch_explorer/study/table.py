@@ -1,7 +1,9 @@
 """A table of observations: factors that say where each belongs, and numbers that were measured."""
 
+import logging
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,6 +16,8 @@ from numpy.typing import NDArray
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.support.config import nearest
 from shoalwatch_tables.reading import Row, column_name, read_rows
+
+log = logging.getLogger(__name__)
 
 Matrix = NDArray[np.float64]
 
@@ -116,15 +120,32 @@ def _number(row: Row, index: int, header: Row) -> float:
 
 
 def _levels(body: Sequence[Row], index: int, header: Row) -> list[str]:
-    """Spellings that differ only in case or spacing, or in a trailing .0, are one level, which has the first."""
+    """Of each row. Spellings that are the same once made plain are one level, which has the first of them."""
     first_spellings: dict[str, str] = {}
     levels = []
     for row in body:
         _refuse_missing(row, index, header)
         spelling = row.text(index)
-        plain = _ZERO_DECIMALS.sub("", " ".join(spelling.casefold().split()))
-        levels.append(first_spellings.setdefault(plain, spelling))
+        levels.append(first_spellings.setdefault(_made_plain(spelling), spelling))
+    _warn_of_lone_levels(body, levels, header.cells[index])
     return levels
+
+
+def _made_plain(spelling: str) -> str:
+    """Without differences of case, spacing or the width of letters, and without a final stop or .0."""
+    words = unicodedata.normalize("NFKC", spelling).casefold().split()
+    return _ZERO_DECIMALS.sub("", " ".join(words)).removesuffix(".")
+
+
+def _warn_of_lone_levels(body: Sequence[Row], levels: Sequence[str], factor: str) -> None:
+    """Where most rows share their level with others, one that does not is likely to be a slip of the pen."""
+    counts = Counter(levels)
+    lone = [(row, level) for row, level in zip(body, levels, strict=True) if counts[level] == 1]
+    if len(lone) < len(body) / 2:
+        for row, level in lone:
+            log.warning(
+                "%s, line %d: no other row has the %s %r; check its spelling", row.path, row.line, factor, level
+            )
 
 
 def refuse_constants(observations: Observations) -> None:

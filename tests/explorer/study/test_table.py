@@ -25,6 +25,20 @@ def test_a_table_as_a_spreadsheet_saves_it_reads_the_same(tmp_path):
     assert rows == analysed(tmp_path, TABLE).rows()
 
 
+@pytest.mark.parametrize("spelling", ["b.", "\N{FULLWIDTH LATIN SMALL LETTER B}"])
+def test_a_level_typed_with_a_stop_or_in_wide_letters_is_the_same_level(tmp_path, caplog, spelling):
+    rows = analysed(tmp_path, TABLE.replace("b,2,7", f"{spelling},2,7")).rows()
+    assert rows == analysed(tmp_path, TABLE).rows()
+    assert not caplog.text
+
+
+def test_a_level_that_only_one_row_has_is_pointed_out(tmp_path, caplog):
+    path = tmp_path / "table.csv"
+    path.write_text(TABLE.replace("b,2,7", "**b**,2,7"))
+    read_observations(path, ["group"])
+    assert "line 9: no other row has the group '**b**'" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
