@@ -122,8 +122,8 @@ class Archive:
         self._stations = self._read_stations()
         if not self._stations:
             raise InputError("no real reef clips pass these filters; simulated clips and tanks never enter an archive")
-        self.title = about.title or f"Fish seen by fixed cameras at {self.sites}"
-        self.creator = about.creator or self.sites
+        self.title = printable(about.title or "") or f"Fish seen by fixed cameras at {self.sites}"
+        self.creator = printable(about.creator or "") or self.sites
         self._methods = {(row.device, row.id): _method(row) for row in connection.execute(select(analyses))}
 
     @property
@@ -263,6 +263,11 @@ def write_table(archive: ZipFile, name: str, header: Sequence[str], rows: Iterab
         writer.writerow(header)
         for row in rows:
             writer.writerow([_on_one_line(cell(row.get(column))) for column in header])
+
+
+def printable(text: str) -> str:
+    """On one line, and without the control characters that XML forbids."""
+    return "".join(filter(str.isprintable, _on_one_line(text)))
 
 
 def _on_one_line(text: str) -> str:

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from xml.etree.ElementTree import Element, SubElement
 
-from shoalwatch_explorer.exports.archive import Archive, Licence
+from shoalwatch_explorer.exports.archive import Archive, Licence, printable
 from shoalwatch_sync.identities import digest_of
 
 _EML = "eml://ecoinformatics.org/eml-2.1.1"
@@ -51,7 +51,8 @@ def _add_dataset(document: Element, archive: Archive, protocol: str, now: dateti
 
 def _add_licence(dataset: Element, licence: Licence) -> None:
     name, path = _LICENCES[licence]
-    rights = add_text(dataset, "intellectualRights/para", "This work is licensed under ")
+    rights = _add_path(dataset, "intellectualRights/para")
+    rights.text = "This work is licensed under "
     link = SubElement(rights, "ulink", url=f"http://creativecommons.org/{path}/legalcode")
     add_text(link, "citetitle", name)
 
@@ -72,9 +73,9 @@ def _add_coverage(dataset: Element, archive: Archive) -> None:
 
 
 def add_text(parent: Element, path: str, text: str) -> Element:
-    """Gives the element that holds the text. Control characters, which XML forbids, are dropped."""
+    """Gives the element that holds the text."""
     element = _add_path(parent, path)
-    element.text = "".join(filter(str.isprintable, text))
+    element.text = printable(text)
     return element
 
 

@@ -1,6 +1,7 @@
 import io
 import json
 import zipfile
+from xml.etree import ElementTree
 
 import frictionless
 import pytest
@@ -54,6 +55,14 @@ def test_the_darwin_core_archive_loads_in_an_independent_reader(surveyed, tmp_pa
             ["Pisces", "1", "PredictedByMachine", "Shoalwatch", ""],
         ]
         assert occurrences(events["reef:c1"], "scientificNameID")[1] == ["urn:lsid:marinespecies.org:taxname:123"]
+
+
+def test_a_blank_creator_gets_the_default_and_a_title_keeps_its_words_apart(surveyed, serve):
+    given = {"title": "Fish\tof\N{NO-BREAK SPACE}the\nreef\a", "creator": " "}
+    with zipfile.ZipFile(io.BytesIO(serve(surveyed).get("/exports/dwca.zip", params=given).content)) as archive:
+        eml = ElementTree.fromstring(archive.read("eml.xml"))
+    assert eml.findtext("dataset/title") == "Fish of the reef"
+    assert eml.findtext("dataset/creator/organizationName") == 'Reef, "north" & <far>'
 
 
 def camtrap_schema(table):
