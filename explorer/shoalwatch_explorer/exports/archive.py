@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -25,6 +26,8 @@ from shoalwatch_sync.master.summaries import counts_of_clip
 from shoalwatch_sync.master.tables import analyses, clip_counts, clips, deployments
 from shoalwatch_sync.records import ALL_FISH, UNIDENTIFIED
 from shoalwatch_tables.cells import cell
+
+log = logging.getLogger(__name__)
 
 SamplingDesign = Literal[
     "simpleRandom", "systematicRandom", "clusteredRandom", "experimental", "targeted", "opportunistic"
@@ -55,12 +58,6 @@ class About:
         if not self.bait:
             return None
         return self.bait.strip().lower() not in ("none", "no", "false")
-
-    def worms_urn(self, taxon: str) -> str | None:
-        """The taxon's identifier in the World Register of Marine Species, if it was given."""
-        if taxon not in self.worms_ids:
-            return None
-        return f"urn:lsid:marinespecies.org:taxname:{self.worms_ids[taxon]}"
 
 
 class Station(NamedTuple):
@@ -125,6 +122,7 @@ class Archive:
         self.title = printable(about.title or "") or f"Fish seen by fixed cameras at {self.sites}"
         self.creator = printable(about.creator or "") or self.sites
         self._methods = {(row.device, row.id): _method(row) for row in connection.execute(select(analyses))}
+        self._taxa_warned_of: set[str] = set()
 
     @property
     def stations(self) -> list[Station]:
@@ -145,6 +143,16 @@ class Archive:
     @property
     def counts_every_species(self) -> bool:
         return not self._filters.only_species
+
+    def worms_urn(self, taxon: str) -> str | None:
+        """The taxon's identifier in the World Register of Marine Species. A table that lacks it may misspell it."""
+        ids = self.about.worms_ids
+        if taxon in ids:
+            return f"urn:lsid:marinespecies.org:taxname:{ids[taxon]}"
+        if ids and taxon not in self._taxa_warned_of:
+            self._taxa_warned_of.add(taxon)
+            log.warning("the table of taxa has no AphiaID for %s, so the archive gives it none", taxon)
+        return None
 
     def sought(self) -> list[str]:
         """The named taxa whose absence is stated, since a reader could not tell it from their being filtered out."""

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 from zipfile import ZipFile
 
-from shoalwatch_explorer.exports.archive import About, Archive, Sample, write_table
+from shoalwatch_explorer.exports.archive import Archive, Sample, write_table
 from shoalwatch_sync.records import UNIDENTIFIED
 
 _STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.1"
@@ -63,7 +63,7 @@ def _package(archive: Archive, ranks: dict[str, str | None]) -> dict[str, Any]:
         },
         "spatial": {"type": "MultiPoint", "coordinates": sorted(points)},
         "temporal": {"start": archive.first_day.isoformat(), "end": archive.last_day.isoformat()},
-        "taxonomic": [_taxon(name, rank, about) for name, rank in sorted(ranks.items())],
+        "taxonomic": [_taxon(name, rank, archive.worms_urn(name)) for name, rank in sorted(ranks.items())],
     }
     if archive.selection:
         package["description"] = archive.selection
@@ -84,9 +84,8 @@ def _resource(name: str) -> dict[str, str]:
     }
 
 
-def _taxon(name: str, rank: str | None, about: About) -> dict[str, str]:
+def _taxon(name: str, rank: str | None, urn: str | None) -> dict[str, str]:
     taxon = {"scientificName": name}
-    urn = about.worms_urn(name)
     if urn:
         taxon["taxonID"] = urn
     if rank in _RANKS:

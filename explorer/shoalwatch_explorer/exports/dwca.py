@@ -117,16 +117,16 @@ def _occurrences(archive: Archive) -> Iterator[dict[str, Any]]:
     for sample in archive.samples():
         for taxon in sample.taxa:
             present = {"occurrenceStatus": "present", "organismQuantity": taxon.max_n, "taxonRank": taxon.rank}
-            yield _occurrence(sample, taxon.species, archive.about) | present
+            yield _occurrence(sample, taxon.species, archive) | present
         seen = {taxon.species for taxon in sample.taxa}
         not_seen = [species for species in sought if species not in seen]
         if archive.is_partial and archive.counts_every_species and not seen:
             not_seen.append(UNIDENTIFIED)
         for species in not_seen:
-            yield _occurrence(sample, species, archive.about) | {"occurrenceStatus": "absent", "organismQuantity": 0}
+            yield _occurrence(sample, species, archive) | {"occurrenceStatus": "absent", "organismQuantity": 0}
 
 
-def _occurrence(sample: Sample, species: str, about: About) -> dict[str, Any]:
+def _occurrence(sample: Sample, species: str, archive: Archive) -> dict[str, Any]:
     """What is said of a taxon whether it was present or absent."""
     name = _ANY_FISH if species == UNIDENTIFIED else species
     reviewers = sample.reviewers.get(species)
@@ -135,7 +135,7 @@ def _occurrence(sample: Sample, species: str, about: About) -> dict[str, Any]:
         "occurrenceID": _occurrence_id(sample, species),
         "basisOfRecord": "MachineObservation",
         "scientificName": name,
-        "scientificNameID": about.worms_urn(name),
+        "scientificNameID": archive.worms_urn(name),
         "kingdom": "Animalia",
         "verbatimIdentification": species,
         "organismQuantityType": "individuals (MaxN)",

@@ -8,7 +8,10 @@ import pytest
 from dwca.read import DwCAReader
 
 from harness.support import place_of, shoalwatch
+from shoalwatch_explorer.exports.archive import About
 from shoalwatch_explorer.exports.camtrap import COLUMNS
+from shoalwatch_explorer.exports.files import write_zip
+from shoalwatch_explorer.filters import Filters
 
 REQUIRED = {"constraints": {"required": True}}
 REQUIRED_TIME = {"type": "datetime", "format": "%Y-%m-%dT%H:%M:%S%z", **REQUIRED}
@@ -55,6 +58,15 @@ def test_the_darwin_core_archive_loads_in_an_independent_reader(surveyed, tmp_pa
             ["Pisces", "1", "PredictedByMachine", "Shoalwatch", ""],
         ]
         assert occurrences(events["reef:c1"], "scientificNameID")[1] == ["urn:lsid:marinespecies.org:taxname:123"]
+
+
+@pytest.mark.parametrize("what", ["dwca", "camtrap-dp"])
+def test_a_taxon_that_the_table_of_taxa_lacks_is_named_once(surveyed, tmp_path, caplog, what):
+    about = About(worms_ids={"Scaridae": 123, "<i>Amphiprion clarkii</i>": 456})
+    with surveyed.connect() as connection:
+        write_zip(connection, what, Filters(), about, tmp_path / "a.zip")
+    assert caplog.text.count("no AphiaID for Amphiprion clarkii") == 1
+    assert "Scaridae" not in caplog.text
 
 
 def test_a_blank_creator_gets_the_default_and_a_title_keeps_its_words_apart(surveyed, serve):
