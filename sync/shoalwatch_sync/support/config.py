@@ -18,6 +18,12 @@ from shoalwatch_sync.support.saved_text import read_text
 _MOST_PROBLEMS = 5
 _LONGEST_QUOTE = 40
 _MISSPELLING_SIMILARITY = 0.8
+_LEFT_BY_PASTING = {
+    "[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]": "a no-break space; type an ordinary one",
+    "[\N{LEFT SINGLE QUOTATION MARK}-\N{DOUBLE LOW-9 QUOTATION MARK}]": "curly quotation marks; type straight ones",
+    "```": "a code fence; delete it",
+}
+"""By pattern, what text brings along from a web page or a word processor, and TOML does not allow."""
 
 
 class Section(BaseModel):
@@ -62,14 +68,26 @@ def read_config(
     path: Path, kind: type[Settings], overrides: dict[str, dict[str, Any]] | None = None, folder: Path | None = None
 ) -> Settings:
     """`overrides` are settings from the command line, by section. Relative paths start at `folder`, if given."""
+    text = read_text(path, largest_mb=1)
     try:
-        values = _lowered(tomllib.loads(read_text(path, largest_mb=1)), path)
+        values = _lowered(tomllib.loads(text), path)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {redacted(str(error))}") from None
+        raise InputError(f"{path}: not valid TOML: {redacted(str(error))}{_pasting_hint(text, str(error))}") from None
     for name, section in (overrides or {}).items():
         if isinstance(values.setdefault(name, {}), dict):
             values[name] |= section
     return validated(kind, values, str(path), folder or path.parent)
+
+
+def _pasting_hint(text: str, complaint: str) -> str:
+    """The line at fault is never repeated, since it may hold a password."""
+    place = re.search(r"at line (\d+)", complaint)
+    if place:
+        line = text.split("\n")[int(place[1]) - 1]
+        for pattern, advice in _LEFT_BY_PASTING.items():
+            if re.search(pattern, line):
+                return f". That line holds {advice}"
+    return ""
 
 
 def _lowered(value: Any, path: Path) -> Any:
@@ -111,6 +129,8 @@ def _explain(kind: type[Section], problem: ErrorDetails) -> str:
             return f"{key} is not a setting; the nearest valid one is {_setting_meant(kind, problem['loc'])}"
         case "tuple_type" if isinstance(problem["input"], dict):
             return f"{key} needs a line [[{key}]], with double brackets, above its settings and its sections"
+        case "tuple_type":
+            return f"{key} should be a list, in square brackets"
         case "missing":
             return f"{key} is missing"
         case "literal_error":
