@@ -14,7 +14,7 @@ class AsFilmedStage(Stage):
 
     def add_to_clip(self, result: ClipBoxes) -> ClipBoxes:
         rows = result.rows.copy()
-        keypoints = result.keypoints.copy()
-        self._way_back.restore(rows[:, FRAME], rows[:, BOX][:, RECTANGLE], keypoints)
+        boxes = rows[:, BOX]
+        boxes[:, RECTANGLE], keypoints = self._way_back.as_filmed(rows[:, FRAME], boxes[:, RECTANGLE], result.keypoints)
         self._way_back.forget_before(result.clip.first_frame + result.clip.frames_analysed)
         return replace(result, rows=rows, keypoints=keypoints)

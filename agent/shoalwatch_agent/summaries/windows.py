@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from shoalwatch_agent.arrays import Boxes, Floats
 from shoalwatch_agent.settings import WINDOW_S
-from shoalwatch_agent.tracking.roll_call import reported
+from shoalwatch_agent.tracking.reporting import reported
 from shoalwatch_agent.tracking.track import Track
 from shoalwatch_agent.view.samples import Sample, summarise
 from shoalwatch_sync.records import SchoolMetrics, TankMetrics, View, Window

@@ -41,8 +41,10 @@ class WayBack:
     def note(self, frame: Frame, pose: Pose) -> None:
         self._by_frame[frame.number] = _Filmed(pose, frame.source_size)
 
-    def restore(self, numbers: Floats, boxes: Floats, keypoints: Floats) -> None:
-        """Move boxes, and keypoints' x, y and confidence, in place. They are in the original's pixels, by frame."""
+    def as_filmed(self, numbers: Floats, boxes: Floats, keypoints: Floats) -> tuple[Floats, Floats]:
+        """Boxes and keypoints, moved back. They are in the original's pixels, in order of their frames' `numbers`."""
+        boxes = boxes.copy()
+        keypoints = keypoints.copy()
         for number, filmed in self._by_frame.items():
             rows = slice(numbers.searchsorted(number), numbers.searchsorted(number, "right"))
             if rows.start < rows.stop:
@@ -50,6 +52,7 @@ class WayBack:
                 matrix = filmed.pose.matrix((height, width))
                 boxes[rows] = _moved_boxes(boxes[rows], matrix, filmed)
                 keypoints[rows] = _moved_keypoints(keypoints[rows], matrix)
+        return boxes, keypoints
 
     def forget_before(self, number: int) -> None:
         self._by_frame = {later: filmed for later, filmed in self._by_frame.items() if later >= number}

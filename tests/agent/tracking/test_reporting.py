@@ -2,7 +2,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoalwatch_agent.tracking.roll_call import reported
+from shoalwatch_agent.tracking.reporting import reported
 
 
 class Stay(NamedTuple):
