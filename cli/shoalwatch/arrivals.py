@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from shoalwatch.console import at_least
+from shoalwatch.console import at_least, marked, printable
 
 if TYPE_CHECKING:
     from shoalwatch_sync.records import Clip, Record
@@ -12,22 +12,26 @@ if TYPE_CHECKING:
 def print_arrivals(device: str, records: "Sequence[Record]") -> None:
     for record in records:
         if record.kind == "alert":
-            time, news = (
-                record.cleared or record.raised,
-                f"alert cleared: {record.type}" if record.cleared else f"ALERT {record.message}",
-            )
+            time = record.cleared or record.raised
+            news = f"alert cleared: {record.type}" if record.cleared else f"ALERT {record.message}"
         elif record.kind == "clip":
             time = record.start
-            what = "picture" if record.frames_analysed == 1 else f"clip of {record.duration_s:.0f} s"
-            news = f"{what}, {record.view}: {_counts(record)}"
-            if record.time_in_doubt:
-                news += "; time in doubt"
-            if tank := record.windows and record.windows[-1].tank:
-                news += f"; welfare: {tank.welfare}"
+            news = _news_of(record)
         else:
             continue
-        line = f"{time:%Y-%m-%d %H:%M:%S}Z  {device}/{record.camera or ''}  {'(simulated) ' * record.simulated}{news}"
-        print("".join(filter(str.isprintable, line)), flush=True)
+        line = f"{time:%Y-%m-%d %H:%M:%S}Z  {device}/{record.camera or ''}  {marked(news, record.simulated)}"
+        print(printable(line), flush=True)
+
+
+def _news_of(clip: "Clip") -> str:
+    what = "picture" if clip.frames_analysed == 1 else f"clip of {clip.duration_s:.0f} s"
+    news = f"{what}, {clip.view}: {_counts(clip)}"
+    if clip.time_in_doubt:
+        news += "; time in doubt"
+    tank = clip.windows[-1].tank if clip.windows else None
+    if tank:
+        news += f"; welfare: {tank.welfare}"
+    return news
 
 
 def _counts(clip: "Clip") -> str:

@@ -13,6 +13,8 @@ from shoalwatch_sync.support.logs import FewRepeats
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+_WIDTH_IN_A_FILE = 200  # Characters.
+
 
 def report(problem: str, kind: str = "Error") -> None:
     print(f"{kind}: {redacted(' '.join(problem.splitlines()))}", file=sys.stderr)
@@ -27,8 +29,18 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_co
     for index, name in enumerate(header):
         table.add_column(name, justify="left" if index in text_columns else "right", overflow="fold")
     for row in rows:
-        table.add_row(*("-" if value is None else "".join(filter(str.isprintable, str(value))) for value in row))
-    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
+        table.add_row(*("-" if value is None else printable(str(value)) for value in row))
+    width = None if sys.stdout.isatty() else _WIDTH_IN_A_FILE
+    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+
+
+def printable(text: str) -> str:
+    """Without control characters, by which text from a device or a file could steer the terminal."""
+    return "".join(filter(str.isprintable, text))
+
+
+def marked(text: str, simulated: bool) -> str:
+    return f"(simulated) {text}" if simulated else text
 
 
 def progress_bar() -> "Progress":
@@ -45,6 +57,7 @@ def at_least(count: object, lower_bound: bool) -> str:
 
 
 def ago(seconds: float) -> str:
+    """In the largest unit of which there are at least two."""
     for size, unit in ((86400, "days"), (3600, "h"), (60, "min")):
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"

@@ -12,15 +12,21 @@ from shoalwatch_sync.errors import InputError
 
 def checked_filters(connection: Connection, **given: Any) -> Filters:
     """An option that takes one value may come as the list of those that were given."""
-    values = {name: value for name, value in given.items() if value is not None and value != []}
-    for name in SINGLE & values.keys():
-        if isinstance(values[name], list):
-            if len(set(values[name])) > 1:
-                raise InputError(f"--{name} takes one value, and was given {len(values[name])}")
-            values[name] = values[name][0]
+    values = {}
+    for name, value in given.items():
+        if value is None or value == []:
+            continue
+        values[name] = _only(name, value) if name in SINGLE and isinstance(value, list) else value
     try:
         filters = Filters(**values)
     except ValidationError as error:
-        raise InputError(f"--{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
+        first = error.errors()[0]
+        raise InputError(f"--{first['loc'][0]}: {first['msg']}") from None
     check_names(connection, filters)
     return filters
+
+
+def _only(option: str, values: list[Any]) -> Any:
+    if len(set(values)) > 1:
+        raise InputError(f"--{option} takes one value, and was given {len(values)}")
+    return values[0]

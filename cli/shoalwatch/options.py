@@ -35,16 +35,21 @@ Among = Annotated[str | None, Option(metavar="PATTERN", help="Only boxes whose l
 Tracks = Annotated[Path | None, Option("--results", metavar="DIR", help="What `analyse` wrote, for tables of times.")]
 FirstDay = Annotated[list[str] | None, Option(metavar="DATE", help="The first day, by the site's clock.")]
 LastDay = Annotated[list[str] | None, Option(metavar="DATE", help="The last day.")]
+Padding = Annotated[float, Option(min=0, max=2, help="The margin around the fish in a picture, in fish lengths.")]
+NewBundle = Annotated[Path, Option(metavar="BUNDLE", help="A new folder for the bundle.")]
+Version = Annotated[str, Option(metavar="TEXT", help="The version that the manifest states.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="Seeds every random choice.")]
 Database = Annotated[str, Option(metavar="PATH_OR_URL", help="The master database.")]
 ServedDatabase = Annotated[str, Option(metavar="PATH_OR_URL", envvar="MASTER", help="The master database.")]
 
 
 def chosen_settings(
     config: Path | None,
+    *,
     profile: ProfileName | None,
-    timezone: str | None,
-    fps: float | None,
     camera: str | None,
+    fps: float | None,
+    timezone: str | None = None,
     date_order: str | None = None,
 ) -> "tuple[CameraSettings, Site]":
     """The configuration's camera and site, with the options laid over them."""
@@ -53,16 +58,27 @@ def chosen_settings(
     from shoalwatch_sync.support.config import read_config, validated
 
     device = read_config(config, DeviceConfig) if config else DeviceConfig()
-    chosen = [entry for entry in device.cameras if entry.id == camera or len(device.cameras) == 1]
-    if device.cameras and not chosen:
-        raise InputError(f"{config}: pick a camera with --camera: {', '.join(entry.id for entry in device.cameras)}")
-    values = chosen[0].model_dump(include=set(CameraSettings.model_fields)) if chosen else {}
-    given = {"id": camera, "profile": profile and profile.value, "fps": fps}
-    values |= {key: value for key, value in given.items() if value is not None}
-    site = device.site.model_dump() | {
-        key: value for key, value in (("timezone", timezone), ("date_order", date_order)) if value
-    }
-    return validated(CameraSettings, values, "the camera's options"), validated(Site, site, "the site's options")
+    camera_values = {}
+    if device.cameras:
+        chosen = [entry for entry in device.cameras if entry.id == camera or len(device.cameras) == 1]
+        if not chosen:
+            names = ", ".join(entry.id for entry in device.cameras)
+            raise InputError(f"{config}: pick a camera with --camera: {names}")
+        camera_values = chosen[0].model_dump(include=set(CameraSettings.model_fields))
+    if camera is not None:
+        camera_values["id"] = camera
+    if profile:
+        camera_values["profile"] = profile.value
+    if fps is not None:
+        camera_values["fps"] = fps
+    settings = validated(CameraSettings, camera_values, "the camera's options")
+
+    site_values = device.site.model_dump()
+    if timezone:
+        site_values["timezone"] = timezone
+    if date_order:
+        site_values["date_order"] = date_order
+    return settings, validated(Site, site_values, "the site's options")
 
 
 def chosen_footage(paths: list[Path]) -> "Footage":

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from shoalwatch.console import at_least, print_table
+from shoalwatch_agent.profiles import Profile
 from shoalwatch_sync.records import Alert, Clip
 
 _MOST_NAMES = 3
@@ -26,6 +27,7 @@ class Tally:
         self._welfare: str | None = None
         self._views: Counter[str] = Counter()
         self._species: Counter[str] = Counter()
+        """The greatest MaxN of each."""
         for record in records:
             if isinstance(record, Clip):
                 self._add(record)
@@ -41,7 +43,7 @@ class Tally:
         if clip.time_in_doubt:
             self.doubt = "give --timezone, and --date-order or --start if the names do not settle it"
         self._lower_bound |= clip.lower_bound
-        self._views[clip.view] += round(clip.duration_s) + 1
+        self._views[clip.view] += round(clip.duration_s) + 1  # So even the shortest clip has a say.
         self._species |= Counter({count.species: count.max_n for count in clip.species})
         if clip.all_fish:
             self._observed_s += clip.observed_s
@@ -54,7 +56,7 @@ class Tally:
         if self._observed_s:
             mean_count = f"{self._fish_s / self._observed_s:.2f}"
             counts = [at_least(self._max_n, self._lower_bound), at_least(mean_count, self._lower_bound), self._tracks]
-        view = self._views.most_common(1)[0][0]
+        view, _ = self._views.most_common(1)[0]
         return [self._name, self.frames, f"{self._observed_s:.1f}", view, *counts, self._alerts, self._remark()]
 
     def _remark(self) -> str:
@@ -67,6 +69,11 @@ class Tally:
         return ", ".join(names)
 
 
-def print_tallies(tallies: Iterable[Tally], profile: str) -> None:
-    header = [*_COLUMNS, "Tank" if profile == "tank" else "Species (MaxN)"]
+def print_tallies(tallies: Iterable[Tally], traits: Profile) -> None:
+    header = [*_COLUMNS, "Tank" if traits.measures_stock else "Species (MaxN)"]
     print_table(header, [tally.row() for tally in tallies], text_columns=(0, header.index("View"), len(header) - 1))
+
+
+def print_doubts(tallies: Iterable[Tally]) -> None:
+    for doubt, sources in Counter(tally.doubt for tally in tallies if tally.doubt).items():
+        print(f"The start time of {sources} is marked as in doubt: {doubt}.")

@@ -4,22 +4,21 @@ from typing import Annotated
 from typer import Argument, Option
 
 from shoalwatch import options
-from shoalwatch.commands.train import Out, Seed, Version
 
 
 def adapt(
     videos: Annotated[list[Path], Argument(metavar="VIDEO...", help="One site's videos, or folders of them.")],
-    out: Out,
+    out: options.NewBundle,
     profile: options.Profile = None,
     config: options.Config = None,
     camera: options.Camera = None,
     fps: options.Fps = None,
     steps: Annotated[int, Option(min=1, metavar="N", help="How many batches to learn from.")] = 800,
-    version: Version = "1",
-    seed: Seed = 0,
+    version: options.Version = "1",
+    seed: options.Seed = 0,
 ) -> None:
     """Tune the fish detector to one site, from footage with no labels. Needs the `train` extra."""
-    settings, _ = options.chosen_settings(config, profile, None, fps, camera)
+    settings, _ = options.chosen_settings(config, profile=profile, camera=camera, fps=fps)
 
     from shoalwatch_agent.video.finding import find_videos
     from shoalwatch_training.detector.adapt import SHEET, adapt_detector

@@ -2,19 +2,22 @@ import getpass
 import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 from typer import Argument, Exit, Option, Typer
 
 from shoalwatch import options
 from shoalwatch.changing import changing
-from shoalwatch.console import print_table, report
+from shoalwatch.console import marked, print_table, report
 from shoalwatch_sync.errors import InputError
 
 app = Typer(name="alerts", help="See and answer alerts.")
 
 By = Annotated[str | None, Option(metavar="NAME", help="Who is answering; else the login name.")]
+
+_DURATION = re.compile(r"(?P<number>\d{1,6}(?:\.\d+)?) *(?P<unit>s|m|min|minutes?|h|hours?|d|days?)")
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 @app.command("list")
@@ -26,33 +29,33 @@ def list_alerts(
     from shoalwatch_sync.master.handling import ENDED, alert_list
 
     query = alert_list(utc_now())
+    if not everything:
+        query = query.where(ENDED.is_(None))
     with open_master(db, write=False).connect() as connection:
-        alerts = connection.execute(query if everything else query.where(ENDED.is_(None))).all()
+        alerts = connection.execute(query).all()
     if not alerts:
         print("No alerts." if everything else "No open alerts.")
         return
+    header = ["Alert", "Raised", "Camera", "Severity", "State", "What"]
+    print_table(header, [_alert_row(alert) for alert in alerts], text_columns=range(len(header)))
 
-    def local(time: datetime, zone: str | None) -> str:
-        return f"{time.replace(tzinfo=UTC).astimezone(ZoneInfo(zone or 'UTC')):%Y-%m-%d %H:%M %Z}"
 
-    rows = []
-    for alert in alerts:
-        detail = {"acknowledged": f" by {alert.acknowledged_by}"}.get(alert.state, "")
-        detail = f" until {local(alert.shelved_until, alert.timezone)}" if alert.state == "shelved" else detail
-        if alert.undelivered:
-            detail += f"; NOT DELIVERED to {alert.undelivered} of its targets"
-        what = "(simulated) " * alert.simulated + alert.message
-        rows.append(
-            [
-                alert.reference,
-                local(alert.raised, alert.timezone),
-                f"{alert.device}/{alert.camera}" if alert.camera else alert.device,
-                alert.severity,
-                alert.state + detail,
-                what,
-            ]
-        )
-    print_table(["Alert", "Raised", "Camera", "Severity", "State", "What"], rows, range(6))
+def _alert_row(alert: Any) -> list[str]:
+    state = alert.state
+    if alert.state == "acknowledged":
+        state += f" by {alert.acknowledged_by}"
+    elif alert.state == "shelved":
+        state += f" until {_site_time(alert.shelved_until, alert.timezone)}"
+    if alert.undelivered:
+        state += f"; NOT DELIVERED to {alert.undelivered} of its targets"
+    raised = _site_time(alert.raised, alert.timezone)
+    place = f"{alert.device}/{alert.camera}" if alert.camera else alert.device
+    return [alert.reference, raised, place, alert.severity, state, marked(alert.message, alert.simulated)]
+
+
+def _site_time(utc: datetime, zone: str | None) -> str:
+    local = utc.replace(tzinfo=UTC).astimezone(ZoneInfo(zone or "UTC"))
+    return f"{local:%Y-%m-%d %H:%M %Z}"
 
 
 @app.command()
@@ -81,15 +84,22 @@ def shelve(
     from shoalwatch_sync.master import handling
     from shoalwatch_sync.master.database import utc_now
 
-    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *(s|m|min|minutes?|h|hours?|d|days?)", duration.strip().lower())
-    length = (
-        timedelta(seconds=float(match[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[match[2][0]]) if match else None
-    )
+    length = _parse_duration(duration)
     if length is None or length > handling.LONGEST_SHELF:
         raise InputError(f"--for {duration!r} should be a time such as 30m, 2h or 1d, up to the limit of 7d")
     with changing(db) as connection:
-        handling.shelve(connection, what, until := (now := utc_now()) + length, by or getpass.getuser(), now)
+        now = utc_now()
+        until = now + length
+        handling.shelve(connection, what, until, by or getpass.getuser(), now)
     print(f"Shelved until {until:%Y-%m-%d %H:%M} UTC.")
+
+
+def _parse_duration(text: str) -> timedelta | None:
+    match = _DURATION.fullmatch(text.strip().lower())
+    if not match:
+        return None
+    initial = match["unit"][0]
+    return timedelta(seconds=float(match["number"]) * _UNIT_SECONDS[initial])
 
 
 @app.command()

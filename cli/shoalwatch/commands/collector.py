@@ -1,11 +1,15 @@
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from shoalwatch import options
 from shoalwatch.arrivals import print_arrivals
 from shoalwatch.console import stop_signal
+
+if TYPE_CHECKING:
+    from shoalwatch_sync.records import Record
 
 
 def collector(
@@ -23,9 +27,8 @@ def collector(
     settings = read_config(config, CollectorConfig, given) if config else validated(CollectorConfig, given, "--broker")
     if share_as:
         settings = validated(CollectorConfig, dict(settings) | {"share_as": share_as}, "--share-as")
-    collect(
-        settings,
-        db,
-        stop_signal(),
-        lambda device, records: print_arrivals(device, [record for record in records if record.kind == "alert"]),
-    )
+    collect(settings, db, stop_signal(), _print_alerts)
+
+
+def _print_alerts(device: str, records: "Sequence[Record]") -> None:
+    print_arrivals(device, [record for record in records if record.kind == "alert"])

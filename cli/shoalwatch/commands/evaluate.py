@@ -1,28 +1,42 @@
 import json
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from shoalwatch.console import print_table
-from shoalwatch.console import report as warn
-from shoalwatch.options import Among, Json, Plot, Tracks
+from shoalwatch.console import print_table, report
+from shoalwatch.options import Among, Json, Padding, Plot, Tracks
 from shoalwatch_sync.errors import InputError
+
+if TYPE_CHECKING:
+    from shoalwatch_agent.evaluation.sequences import Sequence
 
 app = Typer(name="evaluate", help="Measure results against labels. Tracking and plots need the `evaluate` extra.")
 
 Truth = Annotated[Path, Argument(help="Videos with their labels beside them, or label files alone.")]
 Results = Annotated[Path, Argument(help="What `analyse` or `track` wrote.")]
 
+_COMMON_FROM_PICTURES = 60
 
-def _show(report: dict[str, Any], parts: str, as_json: bool) -> None:
+
+def _show(figures: dict[str, Any], parts: str, as_json: bool) -> None:
+    """`parts` is the key under which there is a row for each video, species or the like."""
     if as_json:
-        print(json.dumps(report, indent=2))
+        print(json.dumps(figures, indent=2))
         return
-    rows = report.pop(parts)
-    print_table([parts, *next(iter(rows.values()))], [[name, *row.values()] for name, row in rows.items()])
-    print_table(["overall", ""], report.items())
+    rows = figures.pop(parts)
+    first_row = next(iter(rows.values()))
+    print_table([parts, *first_row], [[name, *row.values()] for name, row in rows.items()])
+    print_table(["overall", ""], figures.items())
+
+
+def _print_side_by_side(columns: dict[str, dict[str, Any]]) -> None:
+    rows = []
+    for measure in next(iter(columns.values())):
+        rows.append([measure, *(column[measure] for column in columns.values())])
+    print_table(["", *columns], rows)
 
 
 @app.command()
@@ -45,7 +59,9 @@ def detection(
         cases = []
         judged, left_out = judge_dataset(truth, results, partly_labelled)
         if left_out:
-            warn(f"{left_out} of {len(judged) + left_out} labelled pictures have no results, and are left out", "Note")
+            report(
+                f"{left_out} of {len(judged) + left_out} labelled pictures have no results, and are left out", "Note"
+            )
     else:
         cases = read_cases(truth, results)
         judged = [judge_case(case, partly_labelled, warm_up) for case in cases]
@@ -72,9 +88,7 @@ def species(
     model: Annotated[
         Path | None, Option(metavar="BUNDLE", help="The model for pictures; else the shipped one.")
     ] = None,
-    padding: Annotated[
-        float, Option(min=0, max=2, help="The margin around the fish in a picture, in fish lengths.")
-    ] = 0.5,
+    padding: Padding = 0.5,
     common_in: Annotated[
         Path | None, Option(metavar="DATA", help="Average over the species with 60 pictures here.")
     ] = None,
@@ -85,7 +99,6 @@ def species(
     """AR with its interval, AP and AC; the confusion matrix."""
     from shoalwatch_agent.evaluation import species as measures
     from shoalwatch_agent.evaluation.results import read_cases
-    from shoalwatch_agent.evaluation.species_folders import read_pictures
     from shoalwatch_agent.settings import SpeciesSettings
     from shoalwatch_agent.species.classifier import Classifier
     from shoalwatch_models.bundle import SHIPPED
@@ -95,17 +108,22 @@ def species(
     else:
         classifier = Classifier(model or SHIPPED / "species")
         answers = list(measures.answers_on_pictures(truth, classifier, padding, SpeciesSettings().sure_certainty))
-    common = None
-    if common_in:
-        common = {
-            name for name, count in Counter(fish.species for fish in read_pictures(common_in)).items() if count >= 60
-        }
-    report = measures.species_report(answers := measures.voted(answers) if vote else answers, common)
+    if vote:
+        answers = measures.voted(answers)
+    common = _common_species(common_in) if common_in else None
+    figures = measures.species_report(answers, common)
     if plot:
         from shoalwatch_agent.evaluation.plots import draw_confusion
 
         draw_confusion(*measures.confusion(answers), plot)
-    _show(report, "species", as_json)
+    _show(figures, "species", as_json)
+
+
+def _common_species(data: Path) -> set[str]:
+    from shoalwatch_agent.evaluation.species_folders import read_pictures
+
+    pictures = Counter(fish.species for fish in read_pictures(data))
+    return {name for name, count in pictures.items() if count >= _COMMON_FROM_PICTURES}
 
 
 @app.command()
@@ -138,22 +156,23 @@ def behaviour(
     from shoalwatch_agent.video.files import VideoFile
     from shoalwatch_models.bundle import trained_on
 
-    loaded, videos, seen = BehaviourModel(model), read_videos(data, results), trained_on(model)
-    if not (unseen := [video for video in videos if VideoFile(video.path).digest not in seen]):
+    loaded = BehaviourModel(model)
+    videos = read_videos(data, results)
+    seen = trained_on(model)
+    unseen = [video for video in videos if VideoFile(video.path).digest not in seen]
+    if not unseen:
         raise InputError("the model was trained on each of these videos; give others")
     if len(unseen) < len(videos):
-        warn(f"{len(videos) - len(unseen)} videos are left out, because the model was trained on them", "Note")
-    report = behaviour_report(
-        loaded, ((str(video.path), tracks_of(video, loaded.manifest.behaviour, among)) for video in unseen)
-    )
+        report(f"{len(videos) - len(unseen)} videos are left out, because the model was trained on them", "Note")
+    labelled = ((str(video.path), tracks_of(video, loaded.manifest.behaviour, among)) for video in unseen)
+    figures = behaviour_report(loaded, labelled)
     if plot:
         from shoalwatch_agent.evaluation.plots import draw_behaviour
 
-        draw_behaviour(report, plot)
+        draw_behaviour(figures, plot)
     if not as_json:
-        scores = [report.pop(way) for way in WAYS]
-        print_table(["", *WAYS], [[name, *(score[name] for score in scores)] for name in scores[0]])
-    _show(report, "videos", as_json)
+        _print_side_by_side({way: figures.pop(way) for way in WAYS})
+    _show(figures, "videos", as_json)
 
 
 @app.command()
@@ -170,31 +189,45 @@ def single_object(
 ) -> None:
     """One-pass evaluation: each tracker follows one fish from its first box. Success, precision and speed."""
     from shoalwatch_agent.evaluation import one_pass
-    from shoalwatch_agent.evaluation.sequences import read_sequences
     from shoalwatch_agent.evaluation.single_trackers import available_trackers
 
-    sequences = [sequence for folder in (*(data or ()), *(truth or ())) for sequence in read_sequences(folder)]
-    if not sequences:
-        raise InputError("name a folder of sequences")
-    if (commonest := Counter(sequence.name for sequence in sequences).most_common(1)[0])[1] > 1:
-        raise InputError(f"two sequences are called {commonest[0]}; rename one")
+    sequences = _read_sequences([*(data or []), *(truth or [])])
     if results:
         runs = one_pass.read_runs(results, sequences)
     else:
-        known = available_trackers()
-        wanted = set((trackers or " ".join(known)).lower().replace(",", " ").split())
-        if unknown := wanted - set(map(str.lower, known)):
-            raise InputError(
-                f"no tracker {min(unknown)!r} among {', '.join(known)}; OpenCV's others need its contrib build"
-            )
-        runs = one_pass.run_trackers(sequences, {name: known[name] for name in known if name.lower() in wanted})
+        runs = one_pass.run_trackers(sequences, _chosen_trackers(trackers, available_trackers()))
     if out:
         one_pass.write_runs(out, runs)
-    report = one_pass.one_pass_report(sequences, runs)
+    figures = one_pass.one_pass_report(sequences, runs)
     if plot:
         from shoalwatch_agent.evaluation.plots import draw_one_pass
 
-        draw_one_pass(report, one_pass.OVERLAPS, one_pass.ERRORS_PX, plot)
+        draw_one_pass(figures, one_pass.OVERLAPS, one_pass.ERRORS_PX, plot)
     if not as_json:
-        del report["curves"]
-    _show(report, "trackers", as_json)
+        del figures["curves"]
+    _show(figures, "trackers", as_json)
+
+
+def _read_sequences(folders: list[Path]) -> "list[Sequence]":
+    from shoalwatch_agent.evaluation.sequences import read_sequences
+
+    sequences = [sequence for folder in folders for sequence in read_sequences(folder)]
+    if not sequences:
+        raise InputError("name a folder of sequences")
+    name, count = Counter(sequence.name for sequence in sequences).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"two sequences are called {name}; rename one")
+    return sequences
+
+
+def _chosen_trackers(listed: str | None, known: Mapping[str, Any]) -> dict[str, Any]:
+    """Names may be in any letter case, with commas or spaces between them."""
+    if not listed:
+        return dict(known)
+    wanted = set(listed.lower().replace(",", " ").split())
+    unknown = wanted - {name.lower() for name in known}
+    if unknown:
+        raise InputError(
+            f"no tracker {min(unknown)!r} among {', '.join(known)}; OpenCV's others need its contrib build"
+        )
+    return {name: tracker for name, tracker in known.items() if name.lower() in wanted}

@@ -25,7 +25,8 @@ def explorer(
 
     if key and not certificate:
         raise InputError("--key needs --certificate")
-    site, stop = Explorer(db, public=not is_loopback(host)), stop_signal()
+    site = Explorer(db, public=not is_loopback(host))
+    stop = stop_signal()
     with site.reading() as connection:
         if site.public and not accounts.listed(connection):
             report("nobody can sign in until you run: shoalwatch users add NAME --role admin", "Warning")

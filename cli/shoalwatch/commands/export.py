@@ -1,26 +1,30 @@
-import sys
-import zipfile
-from collections.abc import Iterable
-from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from shoalwatch import options
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.support.replacing import replacing, replacing_text
 
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
-    from shoalwatch_explorer.exports.archive import About
-    from shoalwatch_explorer.filters import Filters
-
-_TABLES = "clips counts windows tracks events event-rates verdicts alerts outages skipped losses set-aside jobs"
-What = StrEnum("What", {name: name for name in f"{_TABLES} dwca camtrap-dp viame training".split()})  # type: ignore[misc]
+_TABLES = [
+    "clips",
+    "counts",
+    "windows",
+    "tracks",
+    "events",
+    "event-rates",
+    "verdicts",
+    "alerts",
+    "outages",
+    "skipped",
+    "losses",
+    "set-aside",
+    "jobs",
+]
+"""They are named here too, so that `--help` need not import them."""
+_OTHER_FORMATS = ["dwca", "camtrap-dp", "viame", "training"]
+What = StrEnum("What", [*_TABLES, *_OTHER_FORMATS])  # type: ignore[misc]
 
 
 class Form(StrEnum):
@@ -77,9 +81,8 @@ def export(
     ] = None,
 ) -> None:
     """Write a table as CSV or Parquet, an archive, a clip's tracks for VIAME, or reviewed crops for training."""
-
+    from shoalwatch import exporting
     from shoalwatch.filtering import checked_filters
-    from shoalwatch_explorer.exports.tables import TABLES
     from shoalwatch_sync.master.database import open_master
 
     master = open_master(db, write=False)
@@ -107,94 +110,36 @@ def export(
             simulated=simulated,
         )
         if what == "viame":
-            _write_text(_viame(connection, filters, clip), out)
-        elif what not in TABLES:
-            _write_zip(connection, what, filters, _about(title, creator, position, design, worms, bait, licence), out)
+            exporting.write_viame(connection, filters, clip, out)
+        elif what in _TABLES:
+            is_parquet = form == Form.parquet if form else _is_named_parquet(out)
+            exporting.write_table(connection, what, filters, out, is_parquet)
         else:
-            from shoalwatch_explorer.exports.formats import as_csv, write_parquet
-
-            table = TABLES[what](filters)
-            if (form or (out and out.suffix.lower()[1:])) != "parquet":
-                _write_text(as_csv(table.columns, table.rows(connection)), out)
-                return
-            with replacing(_needed(out, "Parquet")) as partial:
-                write_parquet(table.columns, table.rows(connection), partial)
-
-
-def _needed(out: Path | None, what: str) -> Path:
-    if not out:
-        raise InputError(f"{what} is not text; give --out")
-    return out
+            about = exporting.checked_about(
+                title=title,
+                creator=creator,
+                position=position,
+                design=design,
+                worms_ids=_worms_ids(worms) if worms else {},
+                bait=bait,
+                licence=licence,
+            )
+            exporting.write_archive(connection, what, filters, about, out)
 
 
-def _write_text(lines: Iterable[str], out: Path | None) -> None:
-    if out:
-        with replacing_text(out, newline="") as file:
-            file.writelines(lines)
-    else:
-        sys.stdout.writelines(lines)
-
-
-def _viame(connection: "Connection", filters: "Filters", clip: str | None) -> list[str]:
-    from sqlalchemy import select
-
-    from shoalwatch_explorer.exports.tracks import as_viame
-    from shoalwatch_explorer.queries.playback import Player
-    from shoalwatch_sync.master.tables import clips
-
-    keys = connection.execute(
-        select(*clips.c["device", "id", "analysis"]).where(clips.c.id == clip, *filters.on_clips())
-    ).all()
-    if len(keys) != 1:
-        raise InputError(f"--clip should name one clip, as `export clips` gives them, and names {len(keys)}")
-    with closing(Player()) as player:
-        return list(as_viame(connection, tuple(keys[0]), player))
-
-
-def _about(
-    title: str | None,
-    creator: str | None,
-    position: tuple[float, float] | None,
-    design: Any,
-    worms: Path | None,
-    bait: str | None,
-    licence: Any,
-) -> "About":
-    from typing import get_args
-
-    from shoalwatch_explorer.exports.archive import About, Licence, SamplingDesign
-
-    if position and not (abs(position[0]) <= 90 and abs(position[1]) <= 180):
-        raise InputError("--position is a latitude and then a longitude, in degrees")
-    if design not in get_args(SamplingDesign):
-        raise InputError(f"--design should be one of {', '.join(get_args(SamplingDesign))}")
-    if licence and licence.upper() not in get_args(Licence):
-        raise InputError(f"--licence should be one of {', '.join(get_args(Licence))}")
-    return About(
-        title, creator, position, design, _worms_ids(worms) if worms else {}, bait, licence and licence.upper()
-    )
-
-
-def _write_zip(connection: "Connection", what: str, filters: "Filters", about: "About", out: Path | None) -> None:
-    """Into a folder, if `out` has no ending."""
-    from shoalwatch_explorer.exports.files import write_zip
-
-    out = _needed(out, "an archive")
-    if out.suffix and not out.is_dir():
-        with replacing(out) as partial:
-            write_zip(connection, what, filters, about, partial)
-        return
-    if out.exists() and any(out.iterdir()):
-        raise InputError(f"{out} is not empty; what is there could be mistaken for part of this export")
-    with TemporaryDirectory() as folder:
-        write_zip(connection, what, filters, about, zipped := Path(folder, "export.zip"))
-        with zipfile.ZipFile(zipped) as archive:
-            archive.extractall(out)
+def _is_named_parquet(out: Path | None) -> bool:
+    return out is not None and out.suffix.lower() == ".parquet"
 
 
 def _worms_ids(path: Path) -> dict[str, int]:
+    """Each taxon's AphiaID, which is its number in the World Register of Marine Species."""
     from shoalwatch_sync.records import taxon_name
     from shoalwatch_tables.reading import headed
 
-    _, (name, number), rows = headed(path, ("scientificname", "scientific_name"), ("aphiaid", "aphia_id"))
-    return {taxon_name(row.text(name)): row.whole_number(number, "AphiaID") for row in rows if row.text(number)}
+    _, (name_column, id_column), rows = headed(path, ("scientificname", "scientific_name"), ("aphiaid", "aphia_id"))
+    ids = {}
+    for row in rows:
+        if row.text(id_column):
+            name = taxon_name(row.text(name_column))
+            ids[name] = row.whole_number(id_column, "AphiaID")
+    return ids

@@ -1,5 +1,4 @@
 import io
-import json
 import socket
 import time
 import zipfile
@@ -11,7 +10,7 @@ from typer import Argument, Option, Typer
 
 from shoalwatch import options
 from shoalwatch.changing import changing
-from shoalwatch.console import ago, print_table
+from shoalwatch.fleet_status import DeviceState, print_as_json, print_devices, print_updates
 from shoalwatch_sync.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,7 +24,9 @@ Device = Annotated[str, Argument(help="The device's id.")]
 Days = Annotated[int, Option(metavar="N", min=1, max=7300, help="How long the certificate lasts.")]
 MaybeDatabase = Annotated[str | None, Option(metavar="PATH_OR_URL", help="The master database.")]
 _EXAMPLES = Path(__file__).parent.parent / "firmware_config"
-_HERE, _DAYS = Path("fleet"), 5 * 365
+_HERE = Path("fleet")
+_DAYS = 5 * 365
+_POLL_S = 0.2
 
 
 def _broker_step(folder: Path) -> str:
@@ -43,10 +44,12 @@ def init(
     """Make a private certificate authority, a signing key, and the folders for the broker and the collector."""
     from shoalwatch_sync.fleet.folder import Fleet
 
-    Fleet.create(folder, hosts := host or [socket.gethostname()], port, _EXAMPLES)
+    hosts = host or [socket.gethostname()]
+    Fleet.create(folder, hosts, port, _EXAMPLES)
     print(f"Made {folder}, for a broker at {hosts[0]}, port {port}.")
     print("It holds the fleet's keys: keep it private, and keep a copy. At the centre, run:")
-    print(f"  {_broker_step(folder)}\n  sudo systemd/install.sh collector {folder / 'collector'}")
+    print(f"  {_broker_step(folder)}")
+    print(f"  sudo systemd/install.sh collector {folder / 'collector'}")
 
 
 @app.command()
@@ -57,10 +60,11 @@ def add_device(device: Device, folder: Folder = _HERE, days: Days = _DAYS, db: M
     with Fleet.opened(folder) as fleet:
         if db:
             fleet.check_name(device)
-            _set_revoked(db, device, False)
+            _set_revoked(db, device, revoked=False)
         out = fleet.add_device(device, _EXAMPLES, days)
     print(f"Made {out}. Put the cameras into its agent.toml, and copy the folder to the device. Then run:")
-    print(f"  at the centre:  {_broker_step(folder)}\n  on the device:  sudo systemd/install.sh agent {device}")
+    print(f"  at the centre:  {_broker_step(folder)}")
+    print(f"  on the device:  sudo systemd/install.sh agent {device}")
 
 
 @app.command()
@@ -71,9 +75,8 @@ def add_collector(name: Annotated[str, Argument(help="A name for it, such as b."
     with Fleet.opened(folder) as fleet:
         out = fleet.add_collector(name)
     print(f"Made {out}. Set share_as for the first collector too. Then run:")
-    print(
-        f"  at the broker:    {_broker_step(folder)}\n  on its computer:  sudo systemd/install.sh collector {out.name}"
-    )
+    print(f"  at the broker:    {_broker_step(folder)}")
+    print(f"  on its computer:  sudo systemd/install.sh collector {out.name}")
 
 
 @app.command()
@@ -83,7 +86,7 @@ def revoke(device: Device, folder: Folder = _HERE, db: MaybeDatabase = None) -> 
 
     with Fleet.opened(folder) as fleet:
         if db and device in fleet.devices:
-            _set_revoked(db, device, True)
+            _set_revoked(db, device, revoked=True)
         fleet.revoke(device)
     print(f"Revoked {device}. The broker refuses it once you have run:\n  {_broker_step(folder)}")
     if not db:
@@ -109,13 +112,16 @@ def renew(
     from shoalwatch_sync.fleet.folder import Fleet
     from shoalwatch_sync.wire.protocol import COLLECTOR
 
-    if db and device != COLLECTOR:
+    if device == COLLECTOR:
+        with Fleet.opened(folder) as fleet:
+            fleet.renew_centre(days)
+        print("Renewed, but not yet in use: install the broker's and the collector's folders.")
+    elif db:
         _push(folder, db, device, "certificate", lambda fleet: fleet.renew(device, days))
-        return
-    with Fleet.opened(folder) as fleet:
-        fleet.renew_centre(days) if device == COLLECTOR else fleet.renew(device, days)
-    changed = "the broker's and the collector's folders" if device == COLLECTOR else "its folder, or run this with --db"
-    print(f"Renewed, but not yet in use: install {changed}.")
+    else:
+        with Fleet.opened(folder) as fleet:
+            fleet.renew(device, days)
+        print("Renewed, but not yet in use: install its folder, or run this with --db.")
 
 
 @app.command()
@@ -129,7 +135,8 @@ def push_config(
     from shoalwatch_agent.service.config import AgentConfig
     from shoalwatch_sync.support.config import read_config
 
-    if (named := read_config(file, AgentConfig).device.id) != device:
+    named = read_config(file, AgentConfig).device.id
+    if named != device:
         raise InputError(f"{file} is the configuration of {named}, not of {device}")
     _push(folder, db, device, "config", lambda _: file.read_bytes())
 
@@ -144,16 +151,18 @@ def push_model(
     """Send a model. The device runs it beside the old one first, and keeps the old one if detections collapse."""
     from shoalwatch_models.bundle import MANIFEST, MODEL, load_bundle, read_manifest
 
-    manifest = load_bundle(bundle, type(read_manifest(bundle)))[0]  # type: ignore[type-var]
+    manifest, _ = load_bundle(bundle, type(read_manifest(bundle)))  # type: ignore[type-var]
     if manifest.task == "large":
         raise InputError(f"{bundle}: a large model cannot be pushed, since it is installed with Shoalwatch itself")
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for name in (MANIFEST, MODEL):
             archive.writestr(name, (bundle / name).read_bytes())
     _push(folder, db, device, manifest.task, lambda _: content.getvalue())
 
 
 def _push(folder: Path, db: str, device: str, slot: "Slot", content: "Callable[[Fleet], bytes]") -> None:
+    """`content` is called with the fleet's folder open, since a certificate is issued there."""
     from shoalwatch_sync.fleet.folder import Fleet
     from shoalwatch_sync.master.database import utc_now
     from shoalwatch_sync.master.orders import newest_version, queue_update
@@ -180,15 +189,14 @@ def fetch(
 
     with changing(db) as connection:
         order_id = evidence.request(connection, device, clip, what, utc_now())
-    master, deadline_s = open_master(db, write=False), time.monotonic() + wait_s
+    master = open_master(db, write=False)
+    deadline_s = time.monotonic() + wait_s
     while True:
         with master.connect() as connection:
             order = evidence.progress(connection, device, order_id)
             if order.state == "fetched":
-                with (
-                    replacing(path := out / evidence.file_name(connection, order)) as partial,
-                    partial.open("wb") as file,
-                ):
+                path = out / evidence.file_name(connection, order)
+                with replacing(path) as partial, partial.open("wb") as file:
                     file.writelines(evidence.file_of(connection, device, order_id))
                 print(f"Wrote {path}")
                 return
@@ -196,7 +204,7 @@ def fetch(
             raise InputError(f"the {what} of {clip} cannot be had: {order.detail}")
         if time.monotonic() > deadline_s:
             raise InputError(f"{order.moved / 1e6:.1f} MB have come so far. The request stands; run this again later")
-        time.sleep(0.2)
+        time.sleep(_POLL_S)
 
 
 @app.command()
@@ -207,28 +215,10 @@ def status(db: options.Database, as_json: options.Json = False) -> None:
 
     now = utc_now()
     with open_master(db, write=False).connect() as connection:
-        devices = device_states(connection, now)
-        outcomes = update_outcomes(connection, {name: beat for name, _, _, beat in devices})
+        devices = [DeviceState(*row) for row in device_states(connection, now)]
+        updates = update_outcomes(connection, {device.name: device.heartbeat for device in devices})
     if as_json:
-        listed = [
-            {"device": name, "state": state, "heard": heard and f"{heard.isoformat()}Z"} | (beat or {})
-            for name, heard, state, beat in devices
-        ]
-        print(json.dumps({"devices": listed, "updates": outcomes}, indent=1))
-        return
-    rows = []
-    for name, heard, state, beat in devices:
-        figures: list[object] = [None] * 7
-        if beat:
-            doing = (
-                (c["id"], f"{c['fps']:g} fps" if c["state"] == "analysing" else c["state"]) for c in beat["cameras"]
-            )
-            figures = [", ".join(map(" ".join, doing)), beat["backlog"], f"{beat['disk_free_mb'] / 1000:.1f}"]
-            figures += [beat[name] for name in ("temperature_c", "clock", "certificate_days", "software")]
-        rows.append([name, state, heard and f"{ago((now - heard).total_seconds())} ago", *figures])
-    header = ["Device", "State", "Heard", "Cameras", "Backlog", "Free GB", "°C", "Clock", "Certificate days", "Version"]
-    print_table(header, rows, (0, 1, 3, 7)) if rows else print("No device has been heard yet.")
-    if outcomes:
-        keys = "device", "slot", "version", "state", "in_use", "detail"
-        rows = [[outcome[key] for key in keys] for outcome in outcomes]
-        print_table(["Device", "Update", "Version", "State", "Version in use", "Detail"], rows, (0, 1, 3, 5))
+        print_as_json(devices, updates)
+    else:
+        print_devices(devices, now)
+        print_updates(updates)

@@ -1,4 +1,3 @@
-import csv
 import math
 import sys
 from contextlib import nullcontext
@@ -10,13 +9,9 @@ from typer import Argument, Option
 from shoalwatch.console import report
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.support.replacing import replacing_text
-from shoalwatch_tables.cells import cell
 
 if TYPE_CHECKING:
-    from shoalwatch_agent.arrays import Pixels
     from shoalwatch_agent.geometry.tank_shapes import Shape
-
-_MOST_PANELS = 12
 
 
 def home_range(
@@ -47,61 +42,33 @@ def home_range(
     """Home range, core area and their metrics, from points that something else has found."""
     import numpy as np
 
-    from shoalwatch_agent.files.point_ranges import landmark_tank, selections
-    from shoalwatch_agent.files.point_tables import read_points
-    from shoalwatch_agent.files.tank_pictures import draw_home_range, save_panels
-    from shoalwatch_agent.tank import home_range as ranges
+    from shoalwatch.range_table import RangeTable
 
     if out and out.resolve() in [file.resolve() for file in files]:
         raise InputError(f"--out {out} would overwrite the points")
-    given, water = _tank(circle, rectangle, polygon), np.array(_numbers("--inlet", inlet, 2)) if inlet else None
-    if given and landmarks:
+    tank = _tank(circle, rectangle, polygon)
+    inlet_point = np.array(_numbers("--inlet", inlet, count=2)) if inlet else None
+    if tank and landmarks:
         raise InputError("give either --landmarks or a shape")
-    rows: list[list[object]] = [["file", "group", "start", "end", "points", "home_range", "core_area", *ranges.METRICS]]
-    panels: list[Pixels] = []
+    ranges = RangeTable(
+        tank=tank,
+        has_landmarks=landmarks,
+        inlet=inlet_point,
+        fps=fps,
+        window_s=window,
+        by=by,
+        least_confidence=least_confidence,
+        bandwidth=bandwidth,
+        draws=plot is not None,
+    )
     for file in files:
-        table = read_points(file)
-        tank = landmark_tank(table, least_confidence) if landmarks else given
-        first = len(rows)
-        for group, start_s, points in selections(table, least_confidence, fps, window, by):
-            used, count = (
-                ranges.home_range(points, tank, bandwidth),
-                int((tank.clearance(*points.T) >= 0).sum()) if tank else len(points),
-            )
-            figures = (
-                [used.home_area, used.core_area, *used.metrics(water).values()]
-                if used
-                else [None] * (2 + len(ranges.METRICS))
-            )
-            rounded = [figure and float(f"{figure:.7g}") if isinstance(figure, float) else figure for figure in figures]
-            rows.append([file.name, group, start_s, None if start_s is None else start_s + window, count, *rounded])
-        if not any(row[5] for row in rows[first:]):
-            raise InputError(
-                f"{file}: too few confident, distinct points{' inside the tank' * bool(tank)}; at least 5 are needed"
-            )
-        for group, _, points in selections(table, least_confidence, None, 0, by) if plot else ():
-            if len(panels) < _MOST_PANELS and (used := ranges.home_range(points, tank, bandwidth)):
-                panels.append(draw_home_range(used, points, water, f"{file.name} {group or ''}"))
-    if not given and not landmarks:
+        ranges.add(file)
+    if not tank and not landmarks:
         report("the metrics that need a tank are empty without --circle, --rectangle, --polygon or --landmarks", "Note")
     if plot:
-        save_panels(panels, plot)
+        ranges.save_plot(plot)
     with replacing_text(out) if out else nullcontext(sys.stdout) as stream:
-        csv.writer(stream, lineterminator="\n").writerows(map(cell, row) for row in rows)
-
-
-def _numbers(option: str, text: str, count: int | None) -> list[float]:
-    try:
-        numbers = [float(word) for word in text.replace(",", " ").split()]
-    except ValueError:
-        numbers = []
-    if not all(map(math.isfinite, numbers)) or (
-        len(numbers) != count if count else len(numbers) < 6 or len(numbers) % 2
-    ):
-        raise InputError(
-            f"{option} takes {count or 'three or more pairs of'} numbers with commas between, not {text!r}"
-        )
-    return numbers
+        ranges.write_csv(stream)
 
 
 def _tank(circle: str | None, rectangle: str | None, polygon: str | None) -> "Shape | None":
@@ -109,13 +76,40 @@ def _tank(circle: str | None, rectangle: str | None, polygon: str | None) -> "Sh
 
     from shoalwatch_agent.geometry.tank_shapes import Circle, Polygon
 
-    if sum(map(bool, (circle, rectangle, polygon))) > 1:
+    given = [shape for shape in (circle, rectangle, polygon) if shape]
+    if len(given) > 1:
         raise InputError("give only one of --circle, --rectangle and --polygon")
     try:
         if circle:
-            return Circle(*_numbers("--circle", circle, 3))
+            return Circle(*_numbers("--circle", circle, count=3))
         if rectangle:
-            return Polygon.rectangle(*_numbers("--rectangle", rectangle, 4))
-        return Polygon(np.reshape(_numbers("--polygon", polygon, None), (-1, 2))) if polygon else None
+            return Polygon.rectangle(*_numbers("--rectangle", rectangle, count=4))
+        if polygon:
+            return Polygon(np.reshape(_corners(polygon), (-1, 2)))
     except ValueError as error:
         raise InputError(str(error)) from None
+    return None
+
+
+def _numbers(option: str, text: str, count: int) -> list[float]:
+    numbers = _finite_numbers(text)
+    if len(numbers) != count:
+        raise InputError(f"{option} takes {count} numbers with commas between, not {text!r}")
+    return numbers
+
+
+def _corners(text: str) -> list[float]:
+    numbers = _finite_numbers(text)
+    corners, left_over = divmod(len(numbers), 2)
+    if corners < 3 or left_over:
+        raise InputError(f"--polygon takes three or more pairs of numbers with commas between, not {text!r}")
+    return numbers
+
+
+def _finite_numbers(text: str) -> list[float]:
+    """None at all, if any word is not such a number."""
+    try:
+        numbers = [float(word) for word in text.replace(",", " ").split()]
+    except ValueError:
+        return []
+    return numbers if all(math.isfinite(number) for number in numbers) else []

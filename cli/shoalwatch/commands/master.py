@@ -23,7 +23,8 @@ def restore(file: Annotated[Path, Argument(help="A file from `master backup`.")]
     """Put a backup in the master's place. Devices then send again what came after it."""
     from shoalwatch_sync.master import backup
 
-    if before := backup.restore(file, db):
+    before = backup.restore(file, db)
+    if before:
         print(f"What was there before is kept as {before}.")
     print("Restored. Start or restart the collector; each device will replay what the backup lacks.")
 

@@ -1,4 +1,6 @@
 import re
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
@@ -9,6 +11,8 @@ from shoalwatch_sync.errors import InputError
 
 if TYPE_CHECKING:
     from shoalwatch.reprocessing.run import Reprocessing
+
+_PROGRESS_LINE_S = 30  # Where there is no terminal for a progress bar.
 
 
 def reprocess(
@@ -28,11 +32,14 @@ def reprocess(
     camera: options.Camera = None,
 ) -> None:
     """Analyse an archive into the master, on many processes or machines. Give it again to resume."""
-    settings, site = options.chosen_settings(config, profile, timezone, fps, camera, date_order)
+    settings, site = options.chosen_settings(
+        config, profile=profile, camera=camera, fps=fps, timezone=timezone, date_order=date_order
+    )
     if workers and scheduler:
         raise InputError("give either --workers or --scheduler")
 
     from shoalwatch.reprocessing.run import Reprocessing
+    from shoalwatch_agent.files.series import Still
     from shoalwatch_agent.pipeline import Pipeline
     from shoalwatch_agent.stills.pipeline import StillPipeline
     from shoalwatch_agent.video.start_time import parse_start
@@ -44,14 +51,15 @@ def reprocess(
     began = parse_start(start) if start else None
     footage = options.chosen_footage(videos)
     stills = [still for series in footage.series for still in series.stills()]
-    for_videos = Pipeline(settings, site) if footage.videos else None
-    for_pictures = StillPipeline(settings, site) if stills else None
+    batches: dict[str, tuple[Pipeline | StillPipeline, Sequence[Path | Still]]] = {}
+    if footage.videos:
+        batches["videos"] = Pipeline(settings, site), footage.videos
+    if stills:
+        batches["pictures"] = StillPipeline(settings, site), stills
     master = open_master(db, write=True)
     failed = 0
-    if for_videos:
-        failed += _run(Reprocessing(master, for_videos, footage.videos, device, began), "videos", scheduler, workers)
-    if for_pictures:
-        failed += _run(Reprocessing(master, for_pictures, stills, device, began), "pictures", scheduler, workers)
+    for kind, (pipeline, files) in batches.items():
+        failed += _run(Reprocessing(master, pipeline, files, device=device, start=began), kind, scheduler, workers)
     raise Exit(failed > 0 or bool(footage.unreadable))
 
 
@@ -65,14 +73,14 @@ def _run(work: "Reprocessing", kind: str, scheduler: str | None, workers: int | 
     if not total:
         return 0
     failed = 0
-    line_due = Every(30, at_once=False)
+    line_due = Every(_PROGRESS_LINE_S, at_once=False)
     with connected(scheduler, workers, total) as client, progress_bar() as progress:
         task = progress.add_task("Reprocessing", total=total)
-        for count, (path, reason) in enumerate(work.outcomes(client), 1):
+        for count, outcome in enumerate(work.outcomes(client), 1):
             progress.advance(task)
-            if reason:
+            if outcome.failure:
                 failed += 1
-                report(f"{path}: {reason}")
+                report(f"{outcome.file}: {outcome.failure}")
             if progress.disable and line_due():
                 print(f"{count} of {total}", flush=True)
     print(f"{total - failed} done, {failed} failed. `shoalwatch export jobs` lists them.")

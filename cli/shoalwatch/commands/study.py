@@ -16,13 +16,17 @@ app = Typer(name="study", help="The statistics of a tank study. Plots and correl
 Table = Annotated[Path, Argument(metavar="TABLE.csv", help="A row for each observation, under a header.")]
 Ignore = Annotated[str, Option(metavar="A,B,...", help="Columns of numbers that are not measurements.")]
 
+_NUDGE_UP = 1 + 1e-12  # An exact half then rounds up, whichever side of it the arithmetic fell.
+
+
+def _column_names(listed: str) -> list[str]:
+    return [name for name in listed.split(",") if name.strip()]
+
 
 def _read(table: Path, factors: str, ignore: str) -> "Observations":
     from shoalwatch_explorer.study.table import read_observations
 
-    data = read_observations(
-        table, *([name for name in names.split(",") if name.strip()] for names in (factors, ignore))
-    )
+    data = read_observations(table, _column_names(factors), _column_names(ignore))
     if data.left_out:
         report(f"these columns hold no numbers, and are left out: {', '.join(data.left_out)}", "Note")
     return data
@@ -45,7 +49,8 @@ def asca(
     """Split the variation among factors and their interactions, test each, and find which measurements differ."""
     from shoalwatch_explorer.study import asca as method
 
-    if not (data := _read(table, factors, ignore)).factors:
+    data = _read(table, factors, ignore)
+    if not data.factors:
         raise InputError("--factors needs at least one column")
     result = method.asca(data, scale, permutations, interactions, seed)
     if plot:
@@ -56,12 +61,13 @@ def asca(
     if as_json:
         print(json.dumps(result.as_json()))
         return
-    rows = [  # An exact half rounds up, whichever side of it the arithmetic fell.
-        (name, df, f"{squares * (1 + 1e-12):.2f}", f"{percent:.1f}", p and f"{p:.3g}")
-        for name, df, squares, percent, p in result.rows()
-    ]
+    rows = []
+    for effect, degrees_of_freedom, squares, percent, p_value in result.rows():
+        shown_p = f"{p_value:.3g}" if p_value else None
+        rows.append((effect, degrees_of_freedom, f"{squares * _NUDGE_UP:.2f}", f"{percent:.1f}", shown_p))
     print_table(["Effect", "Degrees of freedom", "Sum of squares", "Percent", "p"], rows)
-    print(f"{len(data.values)} observations of {len(data.names)} {'standardised ' * scale}measurements.")
+    what = "standardised measurements" if scale else "measurements"
+    print(f"{len(data.values)} observations of {len(data.names)} {what}.")
 
 
 @app.command()
@@ -71,7 +77,8 @@ def correlations(table: Table, ignore: Ignore = "", plot: options.Plot = None, a
 
     from shoalwatch_explorer.study import correlations as method
 
-    result = method.correlations(data := _read(table, "", ignore))
+    data = _read(table, factors="", ignore=ignore)
+    result = method.correlations(data)
     if plot:
         from shoalwatch_agent.files.figures import save_figure
         from shoalwatch_explorer.study.plots import draw_correlations
@@ -81,8 +88,8 @@ def correlations(table: Table, ignore: Ignore = "", plot: options.Plot = None, a
         print(json.dumps(result.as_json()))
         return
     pairs = sorted(combinations(range(len(data.names)), 2), key=lambda pair: -result.phik[pair])
-    rows = [(data.names[a], data.names[b], f"{result.pearson[a, b]:.2f}", f"{result.phik[a, b]:.2f}") for a, b in pairs]
-    print_table(["Measurement", "With", "Pearson", "phi-K"], rows, (0, 1))
+    rows = [(data.names[i], data.names[j], f"{result.pearson[i, j]:.2f}", f"{result.phik[i, j]:.2f}") for i, j in pairs]
+    print_table(["Measurement", "With", "Pearson", "phi-K"], rows, text_columns=(0, 1))
     print(f"Clustered: {', '.join(data.names[index] for index in result.order)}")
 
 

@@ -7,6 +7,9 @@ from shoalwatch.console import report
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.support.replacing import replacing_text
 
+_LEAST_FPS = 0.01
+_MOST_FPS = 1000
+
 
 def track(
     boxes: Annotated[Path, Argument(help="A MOTChallenge or CSV file of boxes. Its ids are ignored.")],
@@ -14,15 +17,16 @@ def track(
     out: Annotated[Path, Option(metavar="FILE", help="The MOTChallenge file to write.")],
 ) -> None:
     """Link boxes that something else has found into tracks."""
-    if not 0.01 <= fps <= 1000:
-        raise InputError("--fps should be between 0.01 and 1000")
+    if not _LEAST_FPS <= fps <= _MOST_FPS:
+        raise InputError(f"--fps should be between {_LEAST_FPS} and {_MOST_FPS}")
     if out.resolve() == boxes.resolve():
         raise InputError(f"--out {out} would overwrite the boxes")
 
     from shoalwatch_agent.files.box_tables import mot_row, read_boxes
     from shoalwatch_agent.files.linking import link_boxes
 
-    table, written = read_boxes(boxes), 0
+    table = read_boxes(boxes)
+    written = 0
     with replacing_text(out) as file:
         for row in link_boxes(table, fps):
             file.write(mot_row(*row))

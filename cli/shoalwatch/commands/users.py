@@ -26,12 +26,19 @@ def add(name: Name, db: options.Database, role: Annotated[Role, Option(help="Wha
     """Add an account, or change one. The password is asked for, or read from standard input."""
     from shoalwatch_explorer import accounts
 
-    password = getpass.getpass() if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
-    if sys.stdin.isatty() and getpass.getpass("Again: ") != password:
-        raise InputError("the two passwords differ")
+    password = _read_password()
     with changing(db) as connection:
         accounts.put(connection, name, role.value, password)
     print(f"{name} can sign in as {role.value}. From now on everyone must, even on loopback.")
+
+
+def _read_password() -> str:
+    if not sys.stdin.isatty():
+        return sys.stdin.readline().rstrip("\r\n")
+    password = getpass.getpass()
+    if getpass.getpass("Again: ") != password:
+        raise InputError("the two passwords differ")
+    return password
 
 
 @app.command()
@@ -61,4 +68,4 @@ def list_accounts(db: options.Database) -> None:
     from shoalwatch_sync.master.database import open_master
 
     with open_master(db, write=False).connect() as connection:
-        print_table(["Name", "Role"], accounts.listed(connection), (0, 1))
+        print_table(["Name", "Role"], accounts.listed(connection), text_columns=(0, 1))

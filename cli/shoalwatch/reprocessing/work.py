@@ -15,6 +15,7 @@ from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import Clip, Paths
 
 _kept = threading.local()
+"""Each thread's last recipe and its pipeline, so that the models are not loaded again for each file."""
 
 
 class Recipe(NamedTuple):
@@ -22,6 +23,7 @@ class Recipe(NamedTuple):
     site: Site
     start: datetime | None
     analysis: str
+    """The id that the worker's own analysis must have."""
 
 
 def analyse_file(file: Path | Still, recipe: Recipe) -> list[Clip | Paths]:

@@ -3,22 +3,24 @@
 On one camera a chromis peaks at dawn and dusk. One week has few fish for want of clips, and another for murky water.
 """
 
-import io
-import random
-import zipfile
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from math import exp
+from random import Random
 from zoneinfo import ZoneInfo
 
-import cv2
-import numpy as np
-
-from shoalwatch.demo.history.common import CLIP_S, about, clip_fields, clip_starts
-from shoalwatch.demo.reef import HEIGHT, WIDTH, Reef
-from shoalwatch_agent.species.crops import square
-from shoalwatch_agent.video.frames import Picture
-from shoalwatch_agent.video.jpegs import as_jpeg, small_jpeg
+from shoalwatch.demo.history.common import (
+    CLIP_S,
+    FPS,
+    alert_fields,
+    camera_fields,
+    clip_fields,
+    clip_starts,
+    deployment,
+    thumbnail,
+)
+from shoalwatch.demo.history.reef_pictures import SPECIES, pictures_by_view
+from shoalwatch.demo.reef import Reef
 from shoalwatch_sync.counting import species_count
 from shoalwatch_sync.records import (
     ALL_FISH,
@@ -32,15 +34,29 @@ from shoalwatch_sync.records import (
     Record,
     Sighting,
     SpeciesCount,
-    Thumbnail,
+    View,
 )
 
-DEVICE, ZONE, DAYS = "coral-bay", "Australia/Brisbane", 35
-CREPUSCULAR, ITS_CAMERA = "Chromis margaritifer", "north"
-_RATES = {"Dascyllus reticulatus": 4.0, "Zebrasoma scopas": 0.8, "Amphiprion clarkii": 1.5, CREPUSCULAR: 1.0}
-"""Tracks in a clip. The order is that of the simulated reef's colours."""
+DEVICE = "coral-bay"
+ZONE = "Australia/Brisbane"
+DAYS = 35
+_CAMERAS = ("north", "south", "slope")
+_HOURS = range(5, 18)
+_DARK_HOUR = 5
+
+_TRACKS_A_CLIP = dict(zip(SPECIES, (4.0, 0.8, 1.5, 1.0), strict=True))
+CREPUSCULAR = "Chromis margaritifer"
+_CREPUSCULAR_CAMERA = "north"
+_PEAK_HOURS = (7.4, 17.4)
 _GRAZER = "Zebrasoma scopas"
-_OLD, _NEW = "simulated-1", "simulated-2"
+_GRAZING_CAMERA = "south"
+_GRAZING_S = 2
+_POOR_CAMERA = "slope"
+_SURE_CERTAINTY = 0.8
+
+_FIRST_ANALYSIS = "simulated-1"
+_SECOND_ANALYSIS = "simulated-2"
+_ANALYSED_TWICE_FOR = timedelta(days=3)
 
 
 def weeks_of(now: datetime) -> tuple[datetime, datetime]:
@@ -51,128 +67,152 @@ def weeks_of(now: datetime) -> tuple[datetime, datetime]:
 
 
 def reef_records(now: datetime) -> Iterator[Record]:
-    chance, (sparse, murky) = random.Random(1), weeks_of(now)
-    yield from (
-        Analysis(id=name, revision=rank, simulated=True, software="simulated", models={}, settings={})
-        for rank, name in enumerate((_OLD, _NEW))
+    chance = Random(1)
+    for revision, name in enumerate((_FIRST_ANALYSIS, _SECOND_ANALYSIS)):
+        yield Analysis(id=name, revision=revision, simulated=True, software="simulated", models={}, settings={})
+    for seed, camera in enumerate(_CAMERAS, 1):
+        place = deployment(camera, profile="reef", site="Coral Bay", timezone=ZONE)
+        yield place
+        yield from _camera_records(place, Reef(seed), now, chance)
+
+
+def _camera_records(place: Deployment, scene: Reef, now: datetime, chance: Random) -> Iterator[Record]:
+    sparse_week, murky_week = weeks_of(now)
+    down_from = sparse_week + timedelta(days=1)
+    down_until = sparse_week + timedelta(days=6)
+    yield Outage(
+        **camera_fields(place), id=f"down-{place.camera}", cause="unreachable", start=down_from, end=down_until
     )
-    for seed, camera in enumerate((ITS_CAMERA, "south", "slope")):
-        site = {"site": "Coral Bay (simulated)", "timezone": ZONE, "latitude": None, "longitude": None}
-        yield (place := Deployment(id=f"simulated-{camera}", simulated=True, camera=camera, profile="reef", **site))
-        down = sparse + timedelta(days=1), sparse + timedelta(days=6)
-        yield Outage(id=f"down-{camera}", cause="unreachable", start=down[0], end=down[1], **about(place))
-        yield Alert(
-            id=f"silent-{camera}",
-            type="camera-silent",
-            severity="warning",
-            raised=down[0],
-            cleared=down[1],
-            **about(place),
-            message="The camera gives no frames: it does not answer.",
-        )
-        pictures = _pictures(Reef(seed + 1))
-        for start in clip_starts(place, DAYS, now, range(5, 18)):
-            if down[0] <= start < down[1]:
-                continue
-            view = "dark" if start.hour == 5 else "murky" if murky <= start < murky + timedelta(days=5) else "clear"
-            # A second analysis has gone over the last three days.
-            for analysis in (_OLD, _NEW) if now - start < timedelta(days=3) else (_OLD,):
-                yield (clip := _clip(place, analysis, start, view, chance))
-                if start.minute == 50 or now - start < timedelta(days=1):
-                    names = {"id": f"{clip.id}-{analysis}", "clip": clip.id, "analysis": analysis, "camera": camera}
-                    yield Thumbnail(
-                        simulated=True, at_s=CLIP_S / 2, boxes=[], jpeg=chance.choice(pictures[view]), **names
-                    )
+    yield Alert(
+        **alert_fields(place, "camera-silent", down_from),
+        severity="warning",
+        cleared=down_until,
+        message="The camera gives no frames: it does not answer.",
+    )
+    pictures = pictures_by_view(scene)
+    for start in clip_starts(place, DAYS, now, _HOURS):
+        if down_from <= start < down_until:
+            continue
+        view = _view_at(start, murky_week)
+        analyses = [_FIRST_ANALYSIS]
+        if now - start < _ANALYSED_TWICE_FOR:
+            analyses.append(_SECOND_ANALYSIS)
+        for analysis in analyses:
+            clip = _clip(place, analysis, start, view, chance)
+            yield clip
+            is_last_of_its_hour = start.minute == 50
+            if is_last_of_its_hour or now - start < timedelta(days=1):
+                yield thumbnail(clip, chance.choice(pictures[view]), at_s=CLIP_S / 2)
 
 
-def _clip(place: Deployment, analysis: str, start: datetime, view: str, chance: random.Random) -> Clip:
-    hour, sightings = start.hour + start.minute / 60, list[Sighting]()
-    for species, rate in _RATES.items() if view != "dark" else ():
-        if (species, place.camera) == (CREPUSCULAR, ITS_CAMERA):
-            rate += 7 * (exp(-((hour - 7.4) ** 2) / 0.6) + exp(-((hour - 17.4) ** 2) / 0.6))
-        rate *= (
-            (0.2 if view == "murky" else 1) * (0.6 if place.camera == "slope" else 1) * (1.1 if analysis == _NEW else 1)
-        )
-        arrival_s = 0.0
-        while (arrival_s := round(arrival_s + chance.expovariate(rate / CLIP_S), 1)) < CLIP_S:
-            certainty, naming = round(chance.uniform(0.5, 1), 2), round(min(chance.uniform(0.6, 1.6), 0.99), 2)
-            stay = arrival_s, round(min(arrival_s + chance.uniform(20, 160), CLIP_S), 1)
-            guess = {"species": species, "species_certainty": naming, "sure": naming >= 0.8}
-            sightings.append(
-                Sighting(track=len(sightings) + 1, certainty=certainty, link_certainty=1, present=[stay], **guess)
-            )
+def _view_at(start: datetime, murky_week: datetime) -> View:
+    if start.hour == _DARK_HOUR:
+        return "dark"
+    if murky_week <= start < murky_week + timedelta(days=5):
+        return "murky"
+    return "clear"
+
+
+def _clip(place: Deployment, analysis: str, start: datetime, view: View, chance: Random) -> Clip:
+    fields = {**clip_fields(place, analysis, start), "view": view, "view_s": {view: CLIP_S}, "windows": []}
+    if view == "dark":
+        return Clip(**fields, observed_s=0, all_fish=None, species=[], sightings=[])
+    hour = start.hour + start.minute / 60
+    sightings: list[Sighting] = []
+    for species in SPECIES:
+        tracks = _expected_tracks(species, camera=place.camera, hour=hour, view=view, analysis=analysis)
+        for arrival_s in _arrivals_s(tracks, chance):
+            sightings.append(_sighting(len(sightings) + 1, species, arrival_s, chance))
     names = sorted({seen.counted_as for seen in sightings})
     return Clip(
-        **clip_fields(place, analysis, start),
-        observed_s=CLIP_S * (view != "dark"),
-        view=view,
-        view_s={view: CLIP_S},
-        all_fish=_count(ALL_FISH, sightings) if view != "dark" else None,
+        **fields,
+        observed_s=CLIP_S,
+        all_fish=_count(ALL_FISH, sightings),
         species=[_count(name, [seen for seen in sightings if seen.counted_as == name]) for name in names],
         sightings=sightings,
-        windows=[],
-        behaviour=_grazing(sightings, hour, chance) if place.camera == "south" and view != "dark" else None,
+        behaviour=_grazing(sightings, hour, chance) if place.camera == _GRAZING_CAMERA else None,
     )
 
 
-def _grazing(sightings: list[Sighting], hour: float, chance: random.Random) -> Behaviour:
+def _expected_tracks(species: str, *, camera: str, hour: float, view: View, analysis: str) -> float:
+    tracks = _TRACKS_A_CLIP[species]
+    if species == CREPUSCULAR and camera == _CREPUSCULAR_CAMERA:
+        tracks += 7 * sum(exp(-((hour - peak) ** 2) / 0.6) for peak in _PEAK_HOURS)
+    if view == "murky":
+        tracks *= 0.2
+    if camera == _POOR_CAMERA:
+        tracks *= 0.6
+    if analysis == _SECOND_ANALYSIS:
+        tracks *= 1.1
+    return tracks
+
+
+def _arrivals_s(expected: float, chance: Random) -> Iterator[float]:
+    """A Poisson process over one clip."""
+    time_s = 0.0
+    while True:
+        time_s = round(time_s + chance.expovariate(expected / CLIP_S), 1)
+        if time_s >= CLIP_S:
+            return
+        yield time_s
+
+
+def _sighting(track: int, species: str, arrival_s: float, chance: Random) -> Sighting:
+    certainty = round(chance.uniform(0.5, 1), 2)
+    species_certainty = round(min(chance.uniform(0.6, 1.6), 0.99), 2)
+    departure_s = round(min(arrival_s + chance.uniform(20, 160), CLIP_S), 1)
+    return Sighting(
+        track=track,
+        certainty=certainty,
+        link_certainty=1,
+        species=species,
+        species_certainty=species_certainty,
+        sure=species_certainty >= _SURE_CERTAINTY,
+        present=[(arrival_s, departure_s)],
+    )
+
+
+def _grazing(sightings: list[Sighting], hour: float, chance: Random) -> Behaviour:
     """The tangs graze, most in the afternoon."""
-    events = []
+    events_a_second = (hour - _DARK_HOUR) / 400
+    events: list[Event] = []
     for seen in sightings:
-        start_s, last_s = seen.present[0]
-        while (
-            seen.species == _GRAZER
-            and (start_s := round(start_s + 3 + chance.expovariate((hour - 5) / 400), 1)) < last_s - 2
-        ):
-            certainty, frames = round(chance.uniform(0.6, 1), 2), (int(10 * start_s), int(10 * start_s) + 20)
-            events.append(
-                Event(
-                    track=seen.track,
-                    start_s=start_s,
-                    end_s=start_s + 2,
-                    frames=frames,
-                    certainty=certainty,
-                    sure=certainty >= 0.8,
-                )
-            )
-    minutes = sum(seen.present[0][1] - seen.present[0][0] for seen in sightings) / 60
-    all_rate, sure_rate = (
-        count / minutes if minutes else None for count in (len(events), sum(event.sure for event in events))
-    )
+        if seen.species == _GRAZER:
+            events += _grazing_events(seen, events_a_second, chance)
     events.sort(key=lambda event: event.start_s)
-    return Behaviour(name="grazing", events=events, per_fish_minute=all_rate, sure_per_fish_minute=sure_rate)
+    sure_events = [event for event in events if event.sure]
+    fish_minutes = _fish_s(sightings) / 60
+    return Behaviour(
+        name="grazing",
+        events=events,
+        per_fish_minute=len(events) / fish_minutes if fish_minutes else None,
+        sure_per_fish_minute=len(sure_events) / fish_minutes if fish_minutes else None,
+    )
+
+
+def _grazing_events(seen: Sighting, events_a_second: float, chance: Random) -> Iterator[Event]:
+    start_s, departure_s = seen.present[0]
+    least_apart_s = _GRAZING_S + 1
+    while True:
+        start_s = round(start_s + least_apart_s + chance.expovariate(events_a_second), 1)
+        if start_s >= departure_s - _GRAZING_S:
+            return
+        certainty = round(chance.uniform(0.6, 1), 2)
+        first_frame = int(FPS * start_s)
+        yield Event(
+            track=seen.track,
+            start_s=start_s,
+            end_s=start_s + _GRAZING_S,
+            frames=(first_frame, first_frame + FPS * _GRAZING_S),
+            certainty=certainty,
+            sure=certainty >= _SURE_CERTAINTY,
+        )
 
 
 def _count(species: str, sightings: list[Sighting]) -> SpeciesCount:
-    fish_s = sum(last_s - first_s for seen in sightings for first_s, last_s in seen.present)
-    return species_count(species, "species" if species in _RATES else None, sightings, mean_count=fish_s / CLIP_S)
+    mean_count = _fish_s(sightings) / CLIP_S
+    return species_count(species, "species" if species in SPECIES else None, sightings, mean_count=mean_count)
 
 
-def _pictures(reef: Reef) -> dict[str, list[str]]:
-    clear = [reef.picture(reef.fish_at(time_s)) for time_s in range(0, 24, 4)]
-    murk = np.full((HEIGHT, WIDTH, 3), (95, 140, 120), np.uint8)
-    views = {
-        "clear": clear,
-        "murky": [cv2.addWeighted(image, 0.15, murk, 0.85, 0) for image in clear],
-        "dark": [clear[0] // 12],
-    }
-    return {
-        view: [small_jpeg(Picture.from_bgr(image), 240, 5000) for image in images] for view, images in views.items()
-    }
-
-
-def crops_of(clip: Clip, chance: random.Random) -> bytes:
-    """As a device would send them. Some of the doubtful ones show another species, or no fish at all."""
-    reef = Reef(1)
-    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        for seen in clip.sightings:
-            mistaken = chance.random() > min(seen.certainty, seen.species_certainty or 1) + 0.15
-            kind = chance.randrange(len(_RATES) + 2) if mistaken else list(_RATES).index(seen.species)
-            x, y, length = (
-                chance.uniform(50, 270),
-                chance.uniform(50, 190),
-                chance.choice((-1, 1)) * chance.uniform(30, 44),
-            )
-            fish = np.array([(-99, -99, 1)] * kind + [(x, y, length)])[: len(_RATES)]
-            archive.writestr(f"{seen.track}.jpg", as_jpeg(square(reef.picture(fish), x, y, 2 * abs(length), 112), 85))
-    return content.getvalue()
+def _fish_s(sightings: list[Sighting]) -> float:
+    return sum(last_s - first_s for seen in sightings for first_s, last_s in seen.present)

@@ -1,13 +1,17 @@
 """Putting the simulated history into a master, by the same merge that the collector uses."""
 
 import hashlib
-import random
+from collections import deque
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import islice
+from random import Random
 
 from sqlalchemy import Connection, Engine, select
 
 from shoalwatch.demo.history import farm, reef
+from shoalwatch.demo.history.common import FPS
+from shoalwatch.demo.history.reef_pictures import crops_of
 from shoalwatch_sync.master import evidence, tables
 from shoalwatch_sync.master.database import writing
 from shoalwatch_sync.master.devices import note_contact
@@ -15,66 +19,81 @@ from shoalwatch_sync.master.handling import note_arrivals
 from shoalwatch_sync.master.merge import merge
 from shoalwatch_sync.master.orders import exchange
 from shoalwatch_sync.notifications.wording import reference
-from shoalwatch_sync.records import Clip
+from shoalwatch_sync.records import Clip, Record
 from shoalwatch_sync.wire.heartbeat import CameraBeat, Heartbeat
 from shoalwatch_sync.wire.orders import Chunk, ChunkHead
 
-_WITH_CROPS = 5
+_SEEDED_KEY = "simulated until"
+_BATCH_RECORDS = 500
+_CLIPS_WITH_CROPS = 5
+_BUSY_ABOVE_TRACKS = 8
+_DAY_S = 86400
 
 
 def seed_history(master: Engine, now: datetime) -> datetime:
     """Once for each master. Gives the time at which its history ends."""
     with writing(master) as connection:
-        if seeded := connection.execute(select(tables.meta.c.value).filter_by(key="simulated until")).scalar():
+        seeded = connection.execute(select(tables.meta.c.value).filter_by(key=_SEEDED_KEY)).scalar()
+        if seeded:
             return datetime.fromisoformat(seeded)
-        connection.execute(tables.meta.insert().values(key="simulated until", value=now.isoformat()))
-        stored_now = now.astimezone(UTC).replace(tzinfo=None)
-        for device, records in ((reef.DEVICE, reef.reef_records(now)), (farm.DEVICE, farm.farm_records(now))):
-            last: dict[str, Clip] = {}
-            busy: list[Clip] = []
-            while batch := list(islice(records, 500)):
-                merge(connection, device, batch)
-                note_arrivals(
-                    connection, device, "simulated", {r.id: reference(device, r.id) for r in batch if r.kind == "alert"}
-                )
-                last |= {record.camera: record for record in batch if record.kind == "clip"}
-                busy = [
-                    *busy,
-                    *(
-                        r
-                        for r in batch
-                        if r.kind == "clip" and len(r.sightings) > 8 and r.analysis == last[r.camera].analysis
-                    ),
-                ][-_WITH_CROPS:]
-            note_contact(connection, device, None, 0, _heartbeat(last, now), stored_now)
-            for clip in busy:
-                _send_crops(connection, device, clip, stored_now)
+        connection.execute(tables.meta.insert().values(key=_SEEDED_KEY, value=now.isoformat()))
+        _seed_device(connection, reef.DEVICE, reef.reef_records(now), now)
+        _seed_device(connection, farm.DEVICE, farm.farm_records(now), now)
     return now
 
 
-def _heartbeat(last: dict[str, Clip], now: datetime) -> Heartbeat:
+def _seed_device(connection: Connection, device: str, records: Iterator[Record], now: datetime) -> None:
+    """Its last few busy clips get crops, so that there are tracks to review."""
+    last_by_camera: dict[str, Clip] = {}
+    busy: deque[Clip] = deque(maxlen=_CLIPS_WITH_CROPS)
+    for batch in _batches(records):
+        merge(connection, device, batch)
+        references = {record.id: reference(device, record.id) for record in batch if record.kind == "alert"}
+        note_arrivals(connection, device, "simulated", references)
+        clips = [record for record in batch if record.kind == "clip"]
+        last_by_camera |= {clip.camera: clip for clip in clips}
+        for clip in clips:
+            is_current = clip.analysis == last_by_camera[clip.camera].analysis
+            if is_current and len(clip.sightings) > _BUSY_ABOVE_TRACKS:
+                busy.append(clip)
+    stored_now = now.astimezone(UTC).replace(tzinfo=None)
+    note_contact(connection, device, None, 0, _heartbeat(last_by_camera.values(), now), stored_now)
+    for clip in busy:
+        _send_crops(connection, device, clip, stored_now)
+
+
+def _batches(records: Iterator[Record]) -> Iterator[list[Record]]:
+    for first in records:
+        yield [first, *islice(records, _BATCH_RECORDS - 1)]
+
+
+def _heartbeat(last_clips: Iterable[Clip], now: datetime) -> Heartbeat:
     cameras = [
         CameraBeat(
-            id=camera,
+            id=clip.camera,
             deployment=clip.deployment,
             analysis=clip.analysis,
             state="analysing" if now - clip.start < timedelta(hours=1) else "off-hours",
-            fps=10,
+            fps=FPS,
             view=clip.view,
         )
-        for camera, clip in last.items()
+        for clip in last_clips
     ]
-    figures = {"running_s": 86400 * reef.DAYS, "backlog": 0, "disk_free_mb": 41_000, "memory_mb": 300}
-    return Heartbeat(interval_s=86400, stays=False, software="simulated", clock="confirmed", cameras=cameras, **figures)
+    return Heartbeat(
+        interval_s=_DAY_S,
+        stays=False,
+        software="simulated",
+        clock="confirmed",
+        cameras=cameras,
+        running_s=_DAY_S * reef.DAYS,
+        backlog=0,
+        disk_free_mb=41_000,
+        memory_mb=300,
+    )
 
 
 def _send_crops(connection: Connection, device: str, clip: Clip, now: datetime) -> None:
-    order, content = (
-        evidence.request(connection, device, clip.id, "crops", now, clip.analysis),
-        reef.crops_of(clip, random.Random(clip.id)),
-    )
-    exchange(
-        connection,
-        device,
-        Chunk(ChunkHead(order=order, offset=0, size=len(content), sha256=hashlib.sha256(content).hexdigest()), content),
-    )
+    order = evidence.request(connection, device, clip.id, "crops", now, clip.analysis)
+    content = crops_of(clip, Random(clip.id))
+    head = ChunkHead(order=order, offset=0, size=len(content), sha256=hashlib.sha256(content).hexdigest())
+    exchange(connection, device, Chunk(head, content))
