@@ -6,11 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from shoalwatch.console import report
 from shoalwatch_sync.errors import InputError
 
 if TYPE_CHECKING:
-    from shoalwatch_agent.files.footage import Footage
     from shoalwatch_agent.settings import CameraSettings, Site
 
 
@@ -79,14 +77,3 @@ def chosen_settings(
     if date_order:
         site_values["date_order"] = date_order
     return settings, validated(Site, site_values, "the site's options")
-
-
-def chosen_footage(paths: list[Path]) -> "Footage":
-    from shoalwatch_agent.files.footage import find_footage
-
-    footage = find_footage(paths)
-    for note in footage.notes():
-        report(note, "Note")
-    for path, reason in footage.unreadable.items():
-        report(f"{path}: {reason}")
-    return footage

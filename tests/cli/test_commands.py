@@ -56,6 +56,17 @@ def test_a_later_run_replaces_only_the_same_videos_results(tmp_path):
     assert frames == {"out": 10, "july": 20}
 
 
+def test_files_that_may_be_footage_are_reported_once_and_labels_and_results_are_not(tmp_path):
+    film(tmp_path / "a.mp4", 1)
+    (tmp_path / "a.txt").write_text("1,1,2,3,4,5\n")
+    (tmp_path / "b.braw").write_bytes(b"a kind of video that is not known by its name")
+    for _ in range(2):
+        done = shoalwatch("analyse", tmp_path, "--out", tmp_path / "out")
+    (note,) = done.stderr.splitlines()
+    assert note.endswith(": 1 .braw")
+    assert "passed over" not in done.stdout
+
+
 def test_analyse_never_overwrites_labels(tmp_path):
     (tmp_path / "x.txt").write_text("1,1,2,3,4,5\n")
     assert "may hold labels" in shoalwatch("analyse", film(tmp_path / "x.mp4", 1), "--out", tmp_path, code=1).stderr
@@ -86,6 +97,7 @@ def test_track_ignores_given_ids_and_says_what_it_passed_over(tmp_path):
 )
 def test_a_mistake_gets_one_line(tmp_path, command, message):
     (tmp_path / "notes.txt").write_text("some notes\n" * 20)
+    (tmp_path / "notes.pdf").touch()
     (line,) = shoalwatch(*command.split(), code=1, cwd=tmp_path).stderr.splitlines()
     assert message in line
 

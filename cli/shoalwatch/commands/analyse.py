@@ -28,14 +28,17 @@ def analyse(
     )
 
     from shoalwatch.analysing import Analysing, read_given_boxes
+    from shoalwatch.passed_over import report_passed_over
     from shoalwatch.tally import print_doubts, print_tallies
+    from shoalwatch_agent.files.footage import find_footage
     from shoalwatch_agent.files.results import result_stems
     from shoalwatch_agent.video.start_time import parse_start
 
     began = parse_start(start) if start else None
-    footage = options.chosen_footage(videos)
+    footage = find_footage(videos)
     stems = result_stems([*footage.videos, *(series.path for series in footage.series)], out)
     given = read_given_boxes(boxes, footage, stems, settings) if boxes else None
+    report_passed_over(footage)
     tallies = Analysing(settings, site, boxes=given, start=began, overlay=overlay).run(footage, stems)
 
     if tallies:
@@ -45,7 +48,5 @@ def analyse(
         print_tallies(tallies, settings.traits)
         kind = "sources" if footage.series else "videos"
         print(f"Results for {len(tallies)} of {len(stems)} {kind} are in {out}")
-    if footage.others:
-        print(f"Files passed over, as neither videos nor pictures: {len(footage.others)}")
     print_doubts(tallies)
     raise Exit(len(tallies) < len(stems) or bool(footage.unreadable))

@@ -30,11 +30,13 @@ def demo(
     print("Starting. The first run compiles a few kernels, which takes some seconds.", flush=True)
 
     from shoalwatch.demo.running import Demo
+    from shoalwatch.passed_over import report_passed_over
+    from shoalwatch_agent.files.footage import find_footage
     from shoalwatch_agent.video.start_time import parse_start
 
     began = parse_start(start) if start else None
     if videos:
-        options.chosen_footage(videos)
+        report_passed_over(find_footage(videos))
     went_well = Demo(
         db=db, videos=videos or [], camera=settings, site=site, start=began, port=port, until_synced=until_synced
     ).run()

@@ -38,7 +38,9 @@ def reprocess(
     if workers and scheduler:
         raise InputError("give either --workers or --scheduler")
 
+    from shoalwatch.passed_over import report_passed_over
     from shoalwatch.reprocessing.run import Reprocessing
+    from shoalwatch_agent.files.footage import find_footage
     from shoalwatch_agent.files.series import Still
     from shoalwatch_agent.pipeline import Pipeline
     from shoalwatch_agent.stills.pipeline import StillPipeline
@@ -49,7 +51,7 @@ def reprocess(
     if device and not re.fullmatch(NAME_PATTERN, device):
         raise InputError("--device should be up to 64 letters, digits, dots, dashes or underscores")
     began = parse_start(start) if start else None
-    footage = options.chosen_footage(videos)
+    footage = find_footage(videos)
     stills = [still for series in footage.series for still in series.stills()]
     batches: dict[str, tuple[Pipeline | StillPipeline, Sequence[Path | Still]]] = {}
     if footage.videos:
@@ -57,6 +59,7 @@ def reprocess(
     if stills:
         batches["pictures"] = StillPipeline(settings, site), stills
     master = open_master(db, write=True)
+    report_passed_over(footage)
     failed = 0
     for kind, (pipeline, files) in batches.items():
         failed += _run(Reprocessing(master, pipeline, files, device=device, start=began), kind, scheduler, workers)
