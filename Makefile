@@ -4,15 +4,27 @@ CONDITIONS ?= $(SHOALWATCH_DATA)/../conditions.py
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.DELETE_ON_ERROR:
-.PHONY: demo test lint train-setup benchmark models
+# For `make demo`, as in: make demo VIDEOS="my footage" PROFILE=tank TIMEZONE=Europe/Oslo
+VIDEOS :=
+PROFILE :=
+TIMEZONE :=
+DB := $(if $(value VIDEOS),demo-videos.db,demo.db)
 
+.DELETE_ON_ERROR:
+.PHONY: demo test quick lint train-setup benchmark models
+
+# The path goes by way of the environment, so that the shell reads nothing into its spaces or quotes.
+demo: export DEMO_VIDEOS := $(value VIDEOS)
 demo: .venv/plain
-	rm -rf build/demo
-	$(BIN)/shoalwatch demo --db build/demo/master.db --exit
+	@$(BIN)/shoalwatch demo --db "$(DB)" $(if $(PROFILE),--profile "$(PROFILE)") \
+		$(if $(TIMEZONE),--timezone "$(TIMEZONE)") $(if $(value VIDEOS),-- "$$DEMO_VIDEOS")
 
 test: .venv/dev
 	$(BIN)/pytest --numprocesses 5 --dist loadgroup
+
+# tests/conftest.py says which tests are slow.
+quick: .venv/dev
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
 
 lint: .venv/train node_modules/ready
 	$(BIN)/ruff check .
@@ -81,11 +93,13 @@ build/models/species: | .venv/train
 		--unknown "$(SHOALWATCH_DATA)/coast/train" --unknown "$(SHOALWATCH_DATA)/seagrass/train" \
 		--steps 9000 --notes models/notes/species.md --out $@
 
+# A half-made environment, as on a Debian without python3-venv, must not pass for a whole one next time.
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Shoalwatch needs Python 3.11 or later")'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
 
 .venv/plain: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Shoalwatch into .venv, which takes a few minutes the first time."
 	$(PIP) --editable .
 	touch $@
 
