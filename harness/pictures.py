@@ -4,9 +4,11 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
+from shoalwatch_agent.geometry.boxes import RECTANGLE
 from shoalwatch_models.bundle import SHIPPED, DetectorManifest, load_bundle
 
 SIZE = (240, 160)
+_FAINT_BOX = [100, 140, 20, 10, 0.2]
 
 
 def fish_boxes(count):
@@ -33,10 +35,12 @@ class RedFinder:
     """Also gives one faint box, as a real model does."""
 
     def __init__(self):
-        self.manifest = load_bundle(SHIPPED / "detector", DetectorManifest)[0]
+        self.manifest, _ = load_bundle(SHIPPED / "detector", DetectorManifest)
         self.looks = 0
 
     def find(self, bgr):
         self.looks += 1
-        patches = cv2.connectedComponentsWithStats((bgr[..., 2] > 170).astype(np.uint8))[2][1:, :4]
-        return np.array([*([*box, 0.9] for box in patches), [100, 140, 20, 10, 0.2]], float)
+        _, _, red = cv2.split(bgr)
+        _, _, stats, _ = cv2.connectedComponentsWithStats((red > 170).astype(np.uint8))
+        fish = [[*patch[RECTANGLE], 0.9] for patch in stats[1:]]  # The first patch is the background.
+        return np.array([*fish, _FAINT_BOX], float)

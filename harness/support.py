@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -31,7 +32,7 @@ from shoalwatch_explorer.exports.formats import as_csv
 from shoalwatch_explorer.exports.tables import TABLES
 from shoalwatch_explorer.filters import Filters
 from shoalwatch_sync.master.intake import receive
-from shoalwatch_sync.records import Alert, Analysis, Clip, Sighting, SpeciesCount, ViewMeasures
+from shoalwatch_sync.records import ALL_FISH, Alert, Analysis, Clip, Sighting, SpeciesCount, ViewMeasures
 from shoalwatch_sync.wire.protocol import Batch
 
 ROOT = Path(__file__).parent.parent
@@ -39,15 +40,24 @@ SHOALWATCH = [sys.executable, "-m", "shoalwatch"]
 NOON = datetime(2024, 6, 1, 12, tzinfo=UTC)
 AT_NOON = StartTime(NOON, "option", False, UTC)
 
+_ORIGIN = {"analysis": "a", "deployment": "d", "camera": "cam1", "time_source": "name", "time_in_doubt": False}
+_SIGHTED_WITHIN_S = 20
+_POLL_S = 0.02
+
 
 def lacking(reason):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    """Skip the test. CI installs everything, so there it fails."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
 
 
 def program(name):
-    return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:{ROOT}/build/servers/bin") or lacking(
-        f"install {name} to run this test"
-    )
+    """The path of a program that the test cannot do without."""
+    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:{ROOT}/build/servers/bin")
+    if not path:
+        lacking(f"install {name} to run this test")
+    return path
 
 
 def needs_training():
@@ -56,14 +66,18 @@ def needs_training():
 
 
 def wait_for(condition, seconds=90):
+    """Gives the first true value that `condition` returns."""
     deadline = time.monotonic() + seconds
-    while not (result := condition()):
+    while True:
+        result = condition()
+        if result:
+            return result
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
-    return result
+        time.sleep(_POLL_S)
 
 
 def shoalwatch(*arguments, code=0, **options):
+    """Run a command in a process of its own. It must end with the status `code`, and without a traceback."""
     done = subprocess.run([*SHOALWATCH, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
     assert done.returncode == code, done.stderr
     assert "Traceback" not in done.stderr, done.stderr
@@ -71,17 +85,22 @@ def shoalwatch(*arguments, code=0, **options):
 
 
 def commands(group, path=()):
+    """Each command below a group, with its whole name, such as `fleet status`."""
     for name, command in group.commands.items():
-        yield from (
-            commands(command, (*path, name)) if hasattr(command, "commands") else [(" ".join((*path, name)), command)]
-        )
+        words = (*path, name)
+        if hasattr(command, "commands"):
+            yield from commands(command, words)
+        else:
+            yield " ".join(words), command
 
 
 def table(text):
+    """The rows of CSV text."""
     return list(csv.DictReader(io.StringIO(text)))
 
 
 def film(path, seconds=2, fps=10, seed=0):
+    """Write a video of the simulated reef."""
     reef = Reef(seed)
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(VideoWriter(path, fps)) as writer:
@@ -92,9 +111,12 @@ def film(path, seconds=2, fps=10, seed=0):
 
 def frames_of(picture_at, seconds=None, fps=10, times=None):
     """Frames from a function of time that gives a BGR picture."""
-    for number, time_s in enumerate(np.arange(round(seconds * fps)) / fps if times is None else times, 1):
+    if times is None:
+        times = np.arange(round(seconds * fps)) / fps
+    for number, time_s in enumerate(times, 1):
         image = picture_at(time_s)
-        yield Frame(number, float(time_s), Picture.from_bgr(image), image.shape[1::-1])
+        height, width = image.shape[:2]
+        yield Frame(number, float(time_s), Picture.from_bgr(image), (width, height))
 
 
 def analysed(frames, start=AT_NOON, site=None, lookout=None, **camera):
@@ -107,56 +129,100 @@ def analysed(frames, start=AT_NOON, site=None, lookout=None, **camera):
     return [result.clip for result in clips], alerts, np.vstack([result.rows for result in clips])
 
 
-_ORIGIN = {"analysis": "a", "deployment": "d", "camera": "cam1", "time_source": "name", "time_in_doubt": False}
-
-
 def clip(name="c", minute=0, max_n=2, mean_count=0.5, observed_s=600, species="Amphiprion clarkii", **changes):
-    figures = {"rank": None, "max_n": max_n, "max_n_at_s": 1, "mean_count": mean_count, "tracks": max_n}
-    counts = [
-        SpeciesCount(species=label, tracks_by_certainty=(0, 0, max_n), **figures) for label in ("all fish", species)
-    ]
+    """Ten minutes with one species, beginning `minute` minutes after noon. It has no sightings or windows."""
+    all_fish = SpeciesCount(
+        species=ALL_FISH,
+        rank=None,
+        max_n=max_n,
+        max_n_at_s=1,
+        mean_count=mean_count,
+        tracks=max_n,
+        tracks_by_certainty=(0, 0, max_n),
+    )
+    of_the_species = SpeciesCount(**dict(all_fish) | {"species": species})
     fields = {
         **_ORIGIN,
-        **{
-            "id": name,
-            "source": name,
-            "file": f"{name}.mp4",
-            "start": NOON + timedelta(minutes=minute),
-            "timezone": None,
-        },
-        **{"offset_s": 0, "duration_s": 600, "observed_s": observed_s, "view": "clear", "view_s": {}, "losses": []},
-        **{"first_frame": 1, "frames_analysed": 6000, "frames_dropped": 0, "sightings": [], "windows": []},
+        "id": name,
+        "source": name,
+        "file": f"{name}.mp4",
+        "start": NOON + timedelta(minutes=minute),
+        "timezone": None,
+        "offset_s": 0,
+        "duration_s": 600,
+        "observed_s": observed_s,
+        "view": "clear",
+        "view_s": {},
+        "losses": [],
+        "first_frame": 1,
+        "frames_analysed": 6000,
+        "frames_dropped": 0,
+        "sightings": [],
+        "windows": [],
         "measures": ViewMeasures(**dict.fromkeys(ViewMeasures.model_fields, 0)),
-        "all_fish": counts[0] if observed_s else None,
-        "species": counts[1:] if observed_s else [],
+        "all_fish": all_fish if observed_s else None,
+        "species": [of_the_species] if observed_s else [],
     }
     return Clip(**fields | changes)
 
 
 def sighted(name, seen, minute=0, observed_s=600, **changes):
     """A clip at one frame a second. `seen` has each track's species if sure, certainty, first second and length."""
-    sightings = [
-        Sighting(
-            **{"track": track, "certainty": certainty, "link_certainty": 1, "present": [(first, first + length - 1)]},
-            **{"species": species or "B b", "species_certainty": 0.9, "sure": bool(species)},
-        )
-        for track, (species, certainty, first, length) in enumerate(seen if observed_s else ())
-    ]
-
-    def count(label):
-        stays = [s.present[0] for s in sightings if label in ("all fish", s.species if s.sure else "unidentified fish")]
-        most, fish_s = max(sum(a <= t <= b for a, b in stays) for t in range(20)), sum(b - a + 1 for a, b in stays)
-        figures = {"max_n": most, "max_n_at_s": 0, "mean_count": fish_s / observed_s, "tracks": len(stays)}
-        return SpeciesCount(species=label, rank=None, tracks_by_certainty=(0, 0, 0), **figures)
-
-    counts = [count(label) for label in sorted({s.species if s.sure else "unidentified fish" for s in sightings})]
+    sightings = [_sighting(track, *row) for track, row in enumerate(seen)] if observed_s else []
+    by_label = defaultdict(list)
+    for sighting in sightings:
+        by_label[sighting.species if sighting.sure else "unidentified fish"].append(sighting)
+    counts = [_plain_count(label, by_label[label], observed_s) for label in sorted(by_label)]
+    all_fish = _plain_count(ALL_FISH, sightings, observed_s) if observed_s else None
     record = clip(name, minute, observed_s=observed_s, sightings=sightings, frames_analysed=600, **changes)
-    return record.model_copy(update={"species": counts, "all_fish": count("all fish") if observed_s else None})
+    return record.model_copy(update={"species": counts, "all_fish": all_fish})
+
+
+def _sighting(track, species, certainty, first_s, length_s):
+    return Sighting(
+        track=track,
+        certainty=certainty,
+        link_certainty=1,
+        present=[(first_s, first_s + length_s - 1)],
+        species=species or "B b",
+        species_certainty=0.9,
+        sure=bool(species),
+    )
+
+
+def _plain_count(label, sightings, observed_s):
+    """Worked out here, second by second, so that tests can hold the product's counting against it."""
+    stays = [sighting.present[0] for sighting in sightings]
+    max_n = 0
+    for second in range(_SIGHTED_WITHIN_S):
+        in_view = [(first_s, last_s) for first_s, last_s in stays if first_s <= second <= last_s]
+        max_n = max(max_n, len(in_view))
+    fish_s = sum(last_s - first_s + 1 for first_s, last_s in stays)
+    return SpeciesCount(
+        species=label,
+        rank=None,
+        max_n=max_n,
+        max_n_at_s=0,
+        mean_count=fish_s / observed_s,
+        tracks=len(stays),
+        tracks_by_certainty=(0, 0, 0),
+    )
 
 
 def alert(name="x", **changes):
-    fields = {"id": name, "source": "s", "type": "cannot-see", "severity": "warning", "message": "dark"}
-    return Alert(**_ORIGIN | fields | {"raised": NOON, "cleared": None, "complete": False} | changes)
+    """One that was raised at noon, and is still open."""
+    fields = {
+        **_ORIGIN,
+        "id": name,
+        "source": "s",
+        "type": "cannot-see",
+        "severity": "warning",
+        "message": "dark",
+        "raised": NOON,
+        "cleared": None,
+        "complete": False,
+    }
+    return Alert(**fields | changes)
 
 
 def analysis(name="a", revision=0):
@@ -166,7 +232,8 @@ def analysis(name="a", revision=0):
 def deliver(master, *entries, device="reef"):
     """Hand records, or raw JSON values, to the master as one batch, and give its acknowledgement."""
     values = [entry.model_dump(mode="json") if hasattr(entry, "model_dump") else entry for entry in entries]
-    return receive(master, device, Batch(epoch="e", batch="b", records=list(enumerate(values, 1))))[0]
+    batch = Batch(epoch="e", batch="b", records=list(enumerate(values, 1)))
+    return receive(master, device, batch)[0]
 
 
 def exported_text(master, name, **filters):
@@ -178,6 +245,7 @@ def exported_text(master, name, **filters):
 
 
 def place_of(master):
+    """What to give as --db."""
     return master.url.database if master.name == "sqlite" else str(master.url)
 
 
@@ -193,8 +261,13 @@ class Webhook:
     """
 
     def __init__(self):
-        self.calls, self.received = [], []
-        self.refused, self.status, self.answer = 0, 200, None
+        self.calls = []
+        """The path of each GET."""
+        self.received = []
+        """Each POST that it accepted."""
+        self.refused = 0
+        self.status = 200
+        self.answer = None
         hook = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -204,7 +277,8 @@ class Webhook:
                 status = hook.answer(body) if hook.answer else hook.status
                 if status == 200:
                     hook.received.append(body | {"at": time.monotonic(), "path": self.path})
-                hook.refused += status != 200
+                else:
+                    hook.refused += 1
                 self.send_response(status)
                 self.end_headers()
 
@@ -218,9 +292,10 @@ class Webhook:
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.url = f"json://127.0.0.1:{self._server.server_port}/"
-        Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        Thread(target=self._server.serve_forever, args=(_POLL_S,), daemon=True).start()
 
     def titles(self, count):
+        """Waits until there are at least `count`."""
         wait_for(lambda: len(self.received) >= count)
         return [message["title"] for message in self.received]
 

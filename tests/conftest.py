@@ -1,5 +1,7 @@
 import os
 import secrets
+import shutil
+import signal
 import subprocess
 import tempfile
 from contextlib import closing
@@ -11,7 +13,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from harness.rig import QUIET, Mosquitto, Processes, Site
-from harness.support import Webhook, lacking, wait_for
+from harness.support import ROOT, Webhook, lacking, wait_for
 from shoalwatch.demo.broker import free_port
 from shoalwatch_sync.edge.outbox import Outbox
 from shoalwatch_sync.master.database import open_master
@@ -24,12 +26,29 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# `make quick` leaves out the tests that use any of these, since they wait for other processes or do heavy work.
+_SLOW_FIXTURES = {"data", "spawn", "postgresql_server", "browser", "torch_is_there"}
+
+
+@pytest.hookimpl(tryfirst=True)  # Before -m picks tests by their marks.
 def pytest_collection_modifyitems(items):
-    """The tests that mostly wait are spread among the first half of the others, so that the cores stay busy."""
-    waiting = [item for item in items if item.path.parent.name == "system"]
-    working = [item for item in items if item.path.parent.name != "system"]
-    places = {item: k / len(waiting) / 2 for k, item in enumerate(waiting)}
-    items.sort(key=(places | {item: k / len(working) for k, item in enumerate(working)}).get)
+    for item in items:
+        if _is_a_system_test(item) or not _SLOW_FIXTURES.isdisjoint(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+    _spread_the_system_tests(items)
+
+
+def _is_a_system_test(item):
+    return item.path.is_relative_to(ROOT / "tests/system")
+
+
+def _spread_the_system_tests(items):
+    """They mostly wait, so they go among the first half of the others, and the cores stay busy."""
+    waiting = [item for item in items if _is_a_system_test(item)]
+    working = [item for item in items if not _is_a_system_test(item)]
+    places = {item: index / len(waiting) / 2 for index, item in enumerate(waiting)}
+    places |= {item: index / len(working) for index, item in enumerate(working)}
+    items.sort(key=places.get)
 
 
 @pytest.fixture(scope="session")
@@ -55,8 +74,10 @@ def outbox(tmp_path):
 
 @pytest.fixture
 def small_disk(tmp_path):
-    (disk := tmp_path / "edge").mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m", "test", disk], capture_output=True).returncode:
+    disk = tmp_path / "edge"
+    disk.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=40m", "test", disk]
+    if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("a small disk cannot be mounted without root")
     yield disk
     subprocess.run(["umount", "--lazy", disk], check=True)
@@ -89,39 +110,43 @@ def site(tmp_path, mosquitto, sqlite):
 
 @pytest.fixture(scope="session")
 def postgresql_server():
-    programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None) or lacking("install postgresql")
-    user, port = "postgres" if os.geteuid() == 0 else None, free_port()  # It refuses to run as root.
+    """The URL of a real server on loopback."""
+    versions = list(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    if not versions:
+        lacking("install postgresql")
+    programs = max(versions).parent
+    port = str(free_port())
+    user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
+
+    def is_ready():
+        return subprocess.run([programs / "pg_isready", "-h", "127.0.0.1", "-p", port], **QUIET).returncode == 0
+
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o777)
-        quietly = {"user": user, "cwd": folder, **QUIET}
-        subprocess.run(
-            [programs / "initdb", "-D", "data", "-U", "test", "-E", "UTF8", "--no-sync"], check=True, **quietly
-        )
-        command = [programs / "postgres", "-D", "data", "-F", "-h", "127.0.0.1", "-p", str(port), "-k", folder]
-        with subprocess.Popen(command, **quietly) as server:
+        options = {"user": user, "cwd": folder, **QUIET}
+        create = [programs / "initdb", "-D", "data", "-U", "test", "-E", "UTF8", "--no-sync"]
+        serve = [programs / "postgres", "-D", "data", "-F", "-h", "127.0.0.1", "-p", port, "-k", folder]
+        subprocess.run(create, check=True, **options)
+        with subprocess.Popen(serve, **options) as server:
             try:
-                wait_for(
-                    lambda: (
-                        subprocess.run(
-                            [programs / "pg_isready", "-h", "127.0.0.1", "-p", str(port)], **QUIET
-                        ).returncode
-                        == 0
-                    )
-                )
+                wait_for(is_ready)
                 yield f"postgresql://test@127.0.0.1:{port}"
             finally:
-                server.send_signal(2)
+                server.send_signal(signal.SIGINT)  # On SIGTERM it would wait for its clients to leave.
 
 
 @pytest.fixture
 def postgresql(postgresql_server):
     """An empty master of its own."""
+    name = f"test_{secrets.token_hex(6)}"
     with psycopg.connect(f"{postgresql_server}/postgres", autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {(name := f'test_{secrets.token_hex(6)}')}")
-    yield (engine := open_master(f"{postgresql_server}/{name}", write=True))
+        connection.execute(f"CREATE DATABASE {name}")
+    engine = open_master(f"{postgresql_server}/{name}", write=True)
+    yield engine
     engine.dispose()
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def master(request):
+    """An empty master of each kind in turn."""
     return request.getfixturevalue(request.param)

@@ -13,13 +13,29 @@ from harness.support import ROOT, commands, film, shoalwatch, table
 from shoalwatch.main import build_app
 from shoalwatch_sync.records import RECORD
 
-PAGES = {path: path.read_text() for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
+README = ROOT / "README.md"
+PAGES = {path: path.read_text() for path in (README, *(ROOT / "docs").glob("*.md"))}
 COMMANDS = dict(commands(typer.main.get_command(build_app())))
 
 
+def code_blocks(text, language):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
 def examples(text):
-    lines = (line for block in re.findall(r"```sh\n(.*?)```", text, re.DOTALL) for line in block.splitlines())
+    """The words of each `shoalwatch` command in a page, after the first."""
+    lines = "".join(code_blocks(text, "sh")).splitlines()
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("shoalwatch ")]
+
+
+def spellings(parameter):
+    return [*parameter.opts, *parameter.secondary_opts]
+
+
+def anchors(text):
+    """Of its headings, as GitHub makes them."""
+    titles = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
 
 
 def test_every_command_and_option_has_help_and_is_in_the_manual():
@@ -28,36 +44,46 @@ def test_every_command_and_option_has_help_and_is_in_the_manual():
         assert command.help
         assert f"shoalwatch {name}" in manual
         for parameter in command.params:
-            spellings = [*parameter.opts, *parameter.secondary_opts]
+            words = spellings(parameter)
             assert parameter.help
-            assert not spellings[0].startswith("--") or any(word in manual for word in spellings), (name, spellings)
+            if words[0].startswith("--"):
+                assert any(word in manual for word in words), (name, words)
+
+
+def test_the_readme_leads_to_every_page():
+    for path in PAGES.keys() - {README}:
+        assert f"(docs/{path.name}" in PAGES[README]
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-def test_links_lead_somewhere_and_examples_use_real_options(path):
-    assert path.name == "README.md" or f"(docs/{path.name}" in PAGES[ROOT / "README.md"]
+def test_links_lead_somewhere(path):
     for file, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[path]):
         target = (path.parent / file).resolve() if file else path
         assert target.exists(), file
         if heading:
-            titles = re.findall(r"^#+ (.*)", PAGES[target], re.MULTILINE)
-            assert heading in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles], heading
+            assert heading in anchors(PAGES[target])
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_examples_use_real_options(path):
     for words in examples(PAGES[path]):
         command = COMMANDS.get(words[0]) or COMMANDS[" ".join(words[:2])]
-        known = {word for parameter in command.params for word in (*parameter.opts, *parameter.secondary_opts)}
+        known = {word for parameter in command.params for word in spellings(parameter)}
         assert set(re.findall(r"--[a-z-]+", " ".join(words))) <= known, words
 
 
 def test_the_readmes_commands_run(tmp_path):
     film(tmp_path / "videos/202406010930.mp4", 4)
-    for words in examples(PAGES[ROOT / "README.md"]):
-        printed = shoalwatch(*words, *["--exit"] * (words[0] == "demo"), cwd=tmp_path).stdout
+    for words in examples(PAGES[README]):
+        if words[0] == "demo":
+            words.append("--exit")
+        printed = shoalwatch(*words, cwd=tmp_path).stdout
     assert int(table(printed)[0]["max_n"]) >= 3
 
 
 def test_the_library_example_runs(tmp_path):
     film(tmp_path / "202406010930.mp4", 4)
-    (code,) = re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs/library.md"], re.DOTALL)
+    (code,) = code_blocks(PAGES[ROOT / "docs/library.md"], "python")
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert re.match(r"2024-06-01 01:30:00\+00:00 MaxN [3-6] MeanCount", printed)
 

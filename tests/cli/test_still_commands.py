@@ -2,6 +2,7 @@ import json
 import shutil
 
 import cv2
+import numpy as np
 import pytest
 
 from harness.pictures import SIZE, fish_boxes, photograph
@@ -19,16 +20,26 @@ def folder(tmp_path):
     return tmp_path / "north.2023"
 
 
+def write_yolo_labels(folder):
+    for name, fish in FISH.items():
+        lines = []
+        for left, top, width, height in fish_boxes(fish):
+            centre_x, centre_y = np.divide((left + width / 2, top + height / 2), SIZE)
+            share_across, share_down = np.divide((width, height), SIZE)
+            lines.append(f"0 {centre_x} {centre_y} {share_across} {share_down}\n")
+        (folder / name).with_suffix(".txt").write_text("".join(lines))
+
+
+def write_mot_boxes(path):
+    lines = []
+    for frame, fish in enumerate(FISH.values(), 1):
+        lines += [f"{frame},-1,{left},{top},{width},{height}\n" for left, top, width, height in fish_boxes(fish)]
+    path.write_text("".join(lines))
+
+
 def test_a_folder_is_one_source_and_a_bad_picture_keeps_its_number(folder, tmp_path):
-    rows = []
-    for frame, (name, fish) in enumerate(FISH.items(), 1):
-        rows += [f"{frame},-1,{left},{top},{width},{height}\n" for left, top, width, height in fish_boxes(fish)]
-        labels = [
-            f"0 {(left + width / 2) / SIZE[0]} {(top + height / 2) / SIZE[1]} {width / SIZE[0]} {height / SIZE[1]}\n"
-            for left, top, width, height in fish_boxes(fish)
-        ]
-        (folder / name).with_suffix(".txt").write_text("".join(labels))
-    (tmp_path / "boxes.txt").write_text("".join(rows))
+    write_yolo_labels(folder)
+    write_mot_boxes(tmp_path / "boxes.txt")
     truth = shutil.make_archive(tmp_path / "truth", "zip", folder)
     (folder / "20230914-083036.jpg").write_text("no picture")
     out = folder / "results"

@@ -7,17 +7,36 @@ import pytest
 from harness.support import SHOALWATCH, shoalwatch, table
 from shoalwatch.demo.tank import film_tank
 
-TANK = '[[cameras]]\nid = "tank"\nprofile = "tank"\nsource = "footage"\n'
-TANK += "[cameras.tank]\ncircle = [0.5, 0.5, 0.47]\ninlet = [0.82, 0.5]\nlearning_h = 0.03\n"
+CONFIG = """
+[device]
+id = "farm"
+data_dir = "edge"
+
+[site]
+timezone = "Europe/Oslo"
+
+[uplink]
+url = "{url}"
+
+[[cameras]]
+id = "tank"
+profile = "tank"
+source = "footage"
+
+[cameras.tank]
+circle = [0.5, 0.5, 0.47]
+inlet = [0.82, 0.5]
+learning_h = 0.03
+"""
 
 
 @pytest.fixture
 def farm(tmp_path):
+    """Writes a device's configuration, given its broker and any further tables."""
     (tmp_path / "footage").mkdir()
 
     def configured(url, more=""):
-        text = f'[device]\nid = "farm"\ndata_dir = "edge"\n[site]\ntimezone = "Europe/Oslo"\n[uplink]\nurl = "{url}"\n'
-        (tmp_path / "agent.toml").write_text(text + TANK + more)
+        (tmp_path / "agent.toml").write_text(CONFIG.format(url=url) + more)
         return tmp_path / "agent.toml"
 
     return configured
@@ -43,7 +62,7 @@ def test_a_simulated_tank_from_video_to_a_phone_and_back(tmp_path, farm, mosquit
     snapshot = base64.b64decode(webhook.received[0]["attachments"][0]["base64"])
     assert cv2.imdecode(np.frombuffer(snapshot, np.uint8), cv2.IMREAD_COLOR).shape == (320, 320, 3)
     windows = table(shoalwatch("export", "windows", *database).stdout)
-    assert [windows[k]["welfare"] for k in (0, 17, -1)] == ["learning", "watching", "alert"]
+    assert [windows[index]["welfare"] for index in (0, 17, -1)] == ["learning", "watching", "alert"]
     assert windows[1]["start"] == "2024-06-01T00:00:10Z"
 
     reference = table(shoalwatch("export", "alerts", *database).stdout)[1]["reference"]
@@ -93,4 +112,5 @@ def test_home_range_reads_real_deeplabcut_and_sleap_files(data):
     assert all(0 < float(row["core_area"]) < float(row["home_range"]) for row in rows)
     assert not any(row["rel_home_range"] for row in rows)
     (inside,) = table(shoalwatch("home-range", data / "keypoints/dlc-8-danios-1.csv", "--landmarks").stdout)
-    assert (inside["points"], float(inside["rel_home_range"])) == (rows[0]["points"], pytest.approx(0.25, abs=0.01))
+    assert inside["points"] == rows[0]["points"]
+    assert float(inside["rel_home_range"]) == pytest.approx(0.25, abs=0.01)

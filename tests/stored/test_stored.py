@@ -33,13 +33,15 @@ def counts(path):
 
 
 def test_a_master_keeps_every_row_record_and_export(stored):
-    before, master = counts(stored / "master.db"), open_master(str(stored / "master.db"), write=True)
+    before = counts(stored / "master.db")
+    master = open_master(str(stored / "master.db"), write=True)
     assert before.items() <= counts(stored / "master.db").items()
     assert rows(stored / "master.db", "PRAGMA integrity_check") == [("ok",)]
     records = [RECORD.validate_json(zlib.decompress(body)) for (body,) in query(master, "SELECT body FROM records")]
     assert len({record.kind for record in records}) >= 4
     for name, text in json.loads((stored / "expected.json").read_text())["exports"].items():
-        then, now = table(text), table(exported_text(master, name))
+        then = table(text)
+        now = table(exported_text(master, name))
         assert then
         assert all(old.items() <= new.items() for old, new in zip(then, now, strict=True)), name
 
@@ -51,7 +53,8 @@ def test_a_record_keeps_its_hash_so_that_sending_it_again_changes_nothing(stored
 
 def test_an_edge_database_still_sends_what_was_waiting(stored, master):
     with closing(Outbox(stored, check=True)) as outbox:
-        assert (outbox.damaged, outbox.recalled("camera cam1")) == (None, {"learned": 1.5})
+        assert outbox.damaged is None
+        assert outbox.recalled("camera cam1") == {"learned": 1.5}
         numbers, bodies = zip(*outbox.waiting(1000), strict=True)
         assert [alert.id for alert in outbox.open_alerts()] == ["x"]
     assert list(numbers) == json.loads((stored / "expected.json").read_text())["waiting"]

@@ -6,29 +6,38 @@ import pytest
 
 from harness import tanks
 from harness.support import AT_NOON, analysed, frames_of
-from shoalwatch.demo.tank import SETTINGS, Tank
+from shoalwatch.demo.tank import SETTINGS, SIDE, Tank
 from shoalwatch_agent.detection.scenery import Scenery
 from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.settings import CameraSettings, Site
+from shoalwatch_agent.summaries.clips import FRAME
 from shoalwatch_agent.tank.proposal import propose_outline
 from shoalwatch_agent.tank_settings import TankSettings
 from shoalwatch_agent.video.frames import Picture
 from shoalwatch_agent.video.origin import Origin
 
+FISH_LENGTH_PX = 28
+
 
 def swimming(seconds, mood="normal", change=lambda image: image, tank=None):
     tank = tank or Tank()
-    return frames_of(lambda _: tank.swim(mood) or change(tank.picture()), seconds)
+
+    def picture_at(_):
+        tank.swim(mood)
+        return change(tank.picture())
+
+    return frames_of(picture_at, seconds)
 
 
 def last_window(frames, **settings):
-    return analysed(frames, profile="tank", tank=SETTINGS.model_dump() | settings)[0][0].windows[-1].cells()
+    clips, _, _ = analysed(frames, profile="tank", tank=SETTINGS.model_dump() | settings)
+    return clips[0].windows[-1].cells()
 
 
 @pytest.mark.parametrize(("name", "fish"), tanks.ZEBRAFISH.items())
 class TestZebrafish:
     def test_the_count_is_right_without_being_told(self, data, name, fish):
-        assert tanks.Analysed(data / "tank" / name).count_error(fish, 2) < 0.25
+        assert tanks.Analysed(data / "tank" / name).count_error(fish, tanks.SETTLING_S) < 0.25
 
     def test_still_fish_stay_counted_and_are_reported(self, data, name, fish):
         result = tanks.ending_still(data / "tank" / name, 150)
@@ -36,11 +45,12 @@ class TestZebrafish:
         assert [alert.type for alert in result.alerts] == ["motionless-fish"]
 
     def test_the_count_falls_when_fish_are_taken_out(self, data, name, fish):
-        assert tanks.painted_out(data / "tank" / name, fish)[0] < 0.4
+        assert tanks.painted_out(data / "tank" / name, fish).count_error < 0.4
 
     def test_speed_follows_the_clock(self, data, name, fish):
         half, usual, double = (tanks.Analysed(data / "tank" / name, speed).speed_bl_s() for speed in (0.5, 1, 2))
-        assert (half / usual, double / usual) == pytest.approx((0.5, 2), rel=0.1)
+        assert half / usual == pytest.approx(0.5, rel=0.1)
+        assert double / usual == pytest.approx(2, rel=0.1)
 
 
 def test_activity_tells_feeding_from_normal(data):
@@ -49,7 +59,7 @@ def test_activity_tells_feeding_from_normal(data):
 
 @pytest.mark.parametrize(("name", "most_error"), [("catfish-1.mp4", 0.8), ("catfish-2.mp4", 0.3)])
 def test_catfish_are_counted_whether_they_swim_or_rest(data, name, most_error):
-    assert tanks.Analysed(data / "farm" / name).count_error(tanks.CATFISH[name], 0) < most_error
+    assert tanks.Analysed(data / "farm" / name).count_error(tanks.CATFISH[name], from_s=0) < most_error
 
 
 def test_the_round_tank_has_a_believable_lower_bound(data):
@@ -61,20 +71,27 @@ def test_the_round_tank_has_a_believable_lower_bound(data):
 @pytest.mark.parametrize(("change", "shade"), [(np.copy, None), (cv2.bitwise_not, "light")], ids=["dark", "light"])
 def test_metrics_of_a_simulated_tank(change, shade):
     window = last_window(swimming(20, change=change), fish_shade=shade)
-    assert (window["fish"], window["motionless"]) == (pytest.approx(10, abs=0.1), 0)
+    assert window["fish"] == pytest.approx(10, abs=0.1)
+    assert window["motionless"] == 0
     assert window["speed_bl_s"] == pytest.approx(1.2, rel=0.1)
-    assert window["length_cm"] == pytest.approx(28 / (0.94 * 320) * 200, rel=0.1)
+    tank_width_px = 0.94 * SIDE
+    assert window["length_cm"] == pytest.approx(FISH_LENGTH_PX / tank_width_px * SETTINGS.width_cm, rel=0.1)
     assert window["height"] is None
 
 
 def test_the_snout_leads():
-    tank, pipeline = Tank(), Pipeline(CameraSettings(profile="tank"), Site())
+    tank = Tank()
+    pipeline = Pipeline(CameraSettings(profile="tank"), Site())
     origin = Origin("s", "f", AT_NOON, pipeline.analysis, pipeline.deployment)
     (result,) = pipeline.run(swimming(8, tank=tank), origin, keep="boxes")
-    keypoints = result.keypoints[result.rows[:, 0] == 80].reshape(10, 7, 3)
-    snouts = tank.positions + 14 * np.column_stack([np.cos(tank.headings), np.sin(tank.headings)])
-    assert np.median(np.linalg.norm(keypoints[:, None, 0, :2] - snouts, axis=2).min(0)) < 0.1 * 28
-    assert (keypoints[..., 2] > 0.6).mean() > 0.9
+    in_last_frame = result.rows[:, FRAME] == 80
+    places, confidences = np.dsplit(result.keypoints[in_last_frame].reshape(10, 7, 3), [2])
+    found_snouts = places[:, 0]
+    forwards = np.column_stack([np.cos(tank.headings), np.sin(tank.headings)])
+    true_snouts = tank.positions + FISH_LENGTH_PX / 2 * forwards
+    misses = np.linalg.norm(found_snouts[:, None] - true_snouts, axis=2).min(axis=0)
+    assert np.median(misses) < 0.1 * FISH_LENGTH_PX
+    assert (confidences > 0.6).mean() > 0.9
 
 
 def test_a_fish_that_rests_from_the_first_frame_is_counted():
@@ -92,24 +109,27 @@ def test_a_fish_that_rests_from_the_first_frame_is_counted():
 @pytest.mark.parametrize("dark_s", [(0, 10), (10, 20)], ids=["from the start", "later"])
 def test_fish_are_counted_again_when_the_lights_come_on(dark_s):
     tank = Tank()
-    frames = frames_of(lambda t: tank.swim("normal") or tank.picture() // (30 if dark_s[0] <= t < dark_s[1] else 1), 40)
-    assert last_window(frames)["fish"] == pytest.approx(10, abs=0.2)
+    lights_off_s, lights_on_s = dark_s
+
+    def picture_at(time_s):
+        tank.swim("normal")
+        return tank.picture() // 30 if lights_off_s <= time_s < lights_on_s else tank.picture()
+
+    assert last_window(frames_of(picture_at, 40))["fish"] == pytest.approx(10, abs=0.2)
 
 
 def test_a_side_view_has_height():
     tank = Tank(fish=4)
 
     def near_the_top(_):
-        tank.positions[:] = [(100 + 40 * k + 20 * np.sin(tank.headings[0]), 50) for k in range(4)]
+        tank.positions[:] = [(100 + 40 * index + 20 * np.sin(tank.headings[0]), 50) for index in range(4)]
         tank.headings[:] += 0.2
         return tank.picture()
 
     window = last_window(frames_of(near_the_top, 10), view="side", circle=None)
-    assert (window["height"], window["surface_share"], window["wall_share"]) == (
-        pytest.approx(1 - 50 / 320, abs=0.01),
-        1,
-        None,
-    )
+    assert window["height"] == pytest.approx(1 - 50 / SIDE, abs=0.01)
+    assert window["surface_share"] == 1
+    assert window["wall_share"] is None
 
 
 def test_the_stated_number_of_fish_is_never_exceeded():
@@ -117,22 +137,29 @@ def test_the_stated_number_of_fish_is_never_exceeded():
 
 
 def test_a_tank_too_crowded_to_track_still_has_activity():
-    tank, random = Tank(fish=500), np.random.default_rng(0)
+    tank = Tank(fish=500)
+    random = np.random.default_rng(0)
 
     def picture(_):
         tank.positions[:] = random.uniform(10, 310, (500, 2))
         return tank.picture()
 
     window = last_window(frames_of(picture, 10))
-    assert (window["view"], window["lower_bound"]) == ("crowded", True)
+    assert window["view"] == "crowded"
+    assert window["lower_bound"]
     assert window["activity"] > 10
 
 
 def test_a_heap_of_fish_at_the_inlet_is_still_seen_there():
     tank = Tank(fish=80)
-    frames = frames_of(lambda time_s: tank.swim("normal" if time_s < 10 else "inlet") or tank.picture(), 60)
-    window = last_window(frames)
-    assert (window["fish"] > 20, window["inlet_share"] > 0.8) == (True, True)
+
+    def picture_at(time_s):
+        tank.swim("normal" if time_s < 10 else "inlet")
+        return tank.picture()
+
+    window = last_window(frames_of(picture_at, 60))
+    assert window["fish"] > 20
+    assert window["inlet_share"] > 0.8
 
 
 def test_a_clip_carries_a_density_map_for_each_feeding_phase():
@@ -140,17 +167,17 @@ def test_a_clip_carries_a_density_map_for_each_feeding_phase():
     (clip,), _, _ = analysed(swimming(40), profile="tank", tank=settings)
     assert [window.tank.feeding for window in clip.windows] == ["before", "during", "after", "none"]
     cells = np.array(clip.tank.density["during"])
-    assert (cells.shape, cells[0, 0], cells.sum()) == ((16, 16), 0, pytest.approx(1000, abs=30))
+    assert cells.shape == (16, 16)
+    assert cells[0, 0] == 0
+    assert cells.sum() == pytest.approx(1000, abs=30)
 
 
 def test_feeding_may_span_midnight():
     settings = TankSettings(feeding=[["23:55", "00:05"]])
-    assert [settings.feeding_phase(time(*clock)) for clock in ((23, 50), (0, 0), (0, 10), (0, 20))] == [
-        "before",
-        "during",
-        "after",
-        "none",
-    ]
+    assert settings.feeding_phase(time(23, 50)) == "before"
+    assert settings.feeding_phase(time(0, 0)) == "during"
+    assert settings.feeding_phase(time(0, 10)) == "after"
+    assert settings.feeding_phase(time(0, 20)) == "none"
 
 
 def test_a_round_outline_is_proposed():

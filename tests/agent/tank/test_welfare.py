@@ -1,23 +1,32 @@
 """The welfare watch, on simulated windows."""
 
 import json
-from datetime import UTC, timedelta
+from datetime import timedelta
 
 import numpy as np
 import pytest
 
 from harness import welfare
-from harness.support import NOON, ROOT
+from harness.support import AT_NOON, NOON, ROOT
 from shoalwatch_agent.alerts.camera_alerts import CameraAlerts
 from shoalwatch_agent.alerts.saved import SavedCamera
 from shoalwatch_agent.pipeline import Pipeline
-from shoalwatch_agent.settings import CameraSettings, Site
+from shoalwatch_agent.settings import WINDOW_S, CameraSettings, Site
 from shoalwatch_agent.video.origin import Origin
-from shoalwatch_agent.video.start_time import StartTime
 from shoalwatch_sync.records import Alert, SchoolMetrics, TankMetrics, Window
 
-NORMAL = {"fish": 20, "activity": 4, "speed_bl_s": 1, "rel_home_range": 0.6, "nearest_neighbour_bl": 1.2}
-NORMAL |= {"polarisation": 0.4, "inlet_share": 0.15, "wall_share": 0.2, "surface_share": 0.1, "height": 0.5}
+NORMAL = {
+    "fish": 20,
+    "activity": 4,
+    "speed_bl_s": 1,
+    "rel_home_range": 0.6,
+    "nearest_neighbour_bl": 1.2,
+    "polarisation": 0.4,
+    "inlet_share": 0.15,
+    "wall_share": 0.2,
+    "surface_share": 0.1,
+    "height": 0.5,
+}
 SCHOOL = {"flow_widths_s": 0.2, "alignment": 0.7, "school_cover": 0.7, "school_height": 0.5}
 
 
@@ -26,42 +35,56 @@ class Farm:
 
     def __init__(self, lit_hours=None, **tank):
         self.camera = CameraSettings(profile="tank", lit_hours=lit_hours, tank={"learning_h": 0.5, **tank})
-        pipeline, self.accepted = Pipeline(self.camera, Site()), {}
-        self.origin = Origin("s", "f", StartTime(NOON, "option", False, UTC), pipeline.analysis, pipeline.deployment)
-        self.lookout, self.time_s, self.alerts = (
-            CameraAlerts(self.camera, Site(), accepted_normals=self.accepted),
-            0,
-            [],
-        )
+        pipeline = Pipeline(self.camera, Site())
+        self.origin = Origin("s", "f", AT_NOON, pipeline.analysis, pipeline.deployment)
+        self.accepted = {}
+        self.watch = CameraAlerts(self.camera, Site(), accepted_normals=self.accepted)
+        self.time_s = 0
+        self.alerts = []
         self._random = np.random.default_rng(0)
         self.states = self.run(60)
 
     def run(self, minutes, view="clear", feeding="none", motionless=0, school=None, **changes):
+        """Gives each window's welfare state. `changes`, and `school` if it is given, replace normal values."""
         states = []
-        for _ in range(round(minutes * 6)):
-            values = {name: value * np.exp(self._random.normal(0, 0.08)) for name, value in (NORMAL | changes).items()}
-            common = {"fish": values.pop("fish"), "activity": values.pop("activity"), "max_n": 20, "measures": None}
-            tank = TankMetrics(feeding=feeding, motionless=motionless, **values)
-            window = Window(start_s=0, end_s=10, observed_s=10 * (view != "dark"), view=view, tank=tank, **common)
-            if school is not None:
-                noisy = {
-                    name: value * np.exp(self._random.normal(0, 0.04)) for name, value in (SCHOOL | school).items()
-                }
-                metrics = SchoolMetrics(speed_bl_s=tank.speed_bl_s, **noisy)
-                window = window.model_copy(update={"lower_bound": True, "school": metrics})
-            state, alerts = self.lookout.check_window(window, self.time_s, self.origin)
-            self.time_s, self.alerts, states = self.time_s + 10, self.alerts + alerts, [*states, state]
+        for _ in range(round(minutes * 60 / WINDOW_S)):
+            window = self._window(view=view, feeding=feeding, motionless=motionless, school=school, changes=changes)
+            state, alerts = self.watch.check_window(window, self.time_s, self.origin)
+            states.append(state)
+            self.alerts += alerts
+            self.time_s += WINDOW_S
         return states
 
-    def restart(self):
-        still_open = [alert for alert in {alert.id: alert for alert in self.alerts}.values() if not alert.complete]
-        self.lookout = CameraAlerts(
-            self.camera,
-            Site(),
-            still_open,
-            SavedCamera(**json.loads(json.dumps(self.lookout.saved().model_dump()))),
-            self.accepted,
+    def _window(self, *, view, feeding, motionless, school, changes):
+        values = self._noisy(NORMAL | changes, spread=0.08)
+        school_metrics = None
+        if school is not None:
+            school_metrics = SchoolMetrics(speed_bl_s=values["speed_bl_s"], **self._noisy(SCHOOL | school, spread=0.04))
+        fish = values.pop("fish")
+        activity = values.pop("activity")
+        return Window(
+            start_s=0,
+            end_s=WINDOW_S,
+            observed_s=0 if view == "dark" else WINDOW_S,
+            view=view,
+            fish=fish,
+            max_n=20,
+            activity=activity,
+            measures=None,
+            tank=TankMetrics(feeding=feeding, motionless=motionless, **values),
+            lower_bound=school is not None,
+            school=school_metrics,
         )
+
+    def _noisy(self, values, spread):
+        return {name: value * np.exp(self._random.normal(0, spread)) for name, value in values.items()}
+
+    def restart(self):
+        """Only the open alerts, and what was saved as JSON, are carried over."""
+        latest = {alert.id: alert for alert in self.alerts}
+        still_open = [alert for alert in latest.values() if not alert.complete]
+        saved = json.dumps(self.watch.saved().model_dump())
+        self.watch = CameraAlerts(self.camera, Site(), still_open, SavedCamera(**json.loads(saved)), self.accepted)
 
     def told(self):
         return [(alert.type, "cleared" if alert.cleared else "raised") for alert in self.alerts]
@@ -69,7 +92,9 @@ class Farm:
 
 def test_it_says_that_it_is_learning_and_then_watches_quietly():
     farm = Farm()
-    assert (farm.states[:179], farm.states[180:], farm.alerts) == (["learning"] * 179, ["watching"] * 180, [])
+    assert farm.states[:179] == ["learning"] * 179
+    assert farm.states[180:] == ["watching"] * 180
+    assert farm.alerts == []
 
 
 @pytest.mark.parametrize(
@@ -150,7 +175,8 @@ def test_a_blind_or_murky_camera_raises_no_welfare_alert():
 @pytest.mark.parametrize("planned", [{"cleaning": [["13:00", "13:30"]]}, {"lit_hours": ["06:00", "13:00"]}])
 def test_planned_cleaning_and_lights_out_are_not_faults(planned):
     farm = Farm(**planned)
-    assert (set(farm.run(30, speed_bl_s=5, fish=2)), farm.alerts) == ({"paused"}, [])
+    assert set(farm.run(30, speed_bl_s=5, fish=2)) == {"paused"}
+    assert farm.alerts == []
 
 
 def test_a_fixed_threshold_needs_no_learning_and_waits_its_time():
@@ -230,13 +256,15 @@ def test_a_slow_decline_that_turns_sudden_is_one_alert_that_becomes_critical():
         ("lethargy", "warning"),
         ("lethargy", "critical"),
     ]
-    assert (critical.id, critical.raised, critical.revision) == (warning.id, warning.raised, warning.revision + 1)
+    assert critical.id == warning.id
+    assert critical.raised == warning.raised
+    assert critical.revision == warning.revision + 1
 
 
 def test_a_normal_learned_by_the_first_release_goes_on_with_its_open_alert():
     stored = json.loads((ROOT / "tests/stored/normal-0.1.0.json").read_text())
     farm = Farm()
-    farm.lookout = CameraAlerts(farm.camera, Site(), [Alert(**stored["alert"])], SavedCamera(**stored["saved"]))
+    farm.watch = CameraAlerts(farm.camera, Site(), [Alert(**stored["alert"])], SavedCamera(**stored["saved"]))
     farm.time_s = stored["time_s"]
     assert set(farm.run(5, speed_bl_s=0.3)) == {"alert"}
     assert farm.run(70)[-1] == "watching"
@@ -244,6 +272,7 @@ def test_a_normal_learned_by_the_first_release_goes_on_with_its_open_alert():
     assert farm.told() == [("lethargy", "cleared"), ("fewer-fish", "raised")]
 
 
+@pytest.mark.slow
 def test_ten_simulated_weeks_are_quiet_and_faults_are_caught():
     figures = welfare.simulate(10, steps_a_day=1)
     assert figures["false alerts a tank-month"] <= 1
