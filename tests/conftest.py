@@ -27,6 +27,7 @@ settings.load_profile("seeded")
 
 
 # `make quick` leaves out the tests that use any of these, since they wait for other processes or do heavy work.
+# Any other test that takes several seconds should have the mark `slow` itself.
 _SLOW_FIXTURES = {"data", "spawn", "postgresql_server", "browser", "torch_is_there"}
 
 

@@ -90,6 +90,7 @@ def test_travel_and_sway_are_taken_out_and_the_bodys_own_motion_is_not_at_any_fr
     assert liveliness(fps=50, wag=12) == pytest.approx(sweeping, rel=0.1)
 
 
+@pytest.mark.slow
 def test_given_boxes_come_back_as_they_were_with_or_without_ids(tmp_path):
     video = film(tmp_path / "a.mp4", 3)
     out = tmp_path / "out"
@@ -110,6 +111,7 @@ def test_given_boxes_come_back_as_they_were_with_or_without_ids(tmp_path):
     assert "would replace" in shoalwatch("analyse", video, "--boxes", out / "a.txt", "--out", out, code=1).stderr
 
 
+@pytest.mark.slow
 def test_a_table_of_times_labels_the_tracks_that_analyse_found(tmp_path):
     video = film(tmp_path / "a.mp4", 6)
     shoalwatch("analyse", video, "--out", tmp_path / "out")

@@ -1,6 +1,8 @@
 import json
 import re
 
+import pytest
+
 from harness.support import film, shoalwatch, table
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_sync.records import RECORD
@@ -32,6 +34,7 @@ def test_analyse_writes_its_files_and_gets_past_a_bad_video(tmp_path):
     assert len(list(VideoFile(result(".overlay.mp4")).frames())) == 120
 
 
+@pytest.mark.slow
 def test_videos_with_one_name_keep_their_results_apart(tmp_path):
     for name in ("a/x.mp4", "b/x.mp4", "b/x.mov"):
         film(tmp_path / "in" / name, 1)
@@ -40,6 +43,7 @@ def test_videos_with_one_name_keep_their_results_apart(tmp_path):
     assert written == ["a/x.json", "b/x.mov.json", "b/x.mp4.json"]
 
 
+@pytest.mark.slow
 def test_a_later_run_replaces_only_the_same_videos_results(tmp_path):
     june = film(tmp_path / "june/reef #1 é.MP4", seconds=1, seed=0)
     july = film(tmp_path / "july/reef #1 é.MP4", seconds=2, seed=1)
@@ -51,6 +55,7 @@ def test_a_later_run_replaces_only_the_same_videos_results(tmp_path):
     assert frames == {"out": 10, "july": 20}
 
 
+@pytest.mark.slow
 def test_files_that_may_be_footage_are_reported_once_and_labels_and_results_are_not(tmp_path):
     film(tmp_path / "a.mp4", 1)
     (tmp_path / "a.txt").write_text("1,1,2,3,4,5\n")

@@ -50,6 +50,7 @@ def test_help_and_status_import_nothing_heavy(modules, allowed):
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == allowed
 
 
+@pytest.mark.slow
 def test_a_damaged_kernel_cache_does_not_stop_a_start(tmp_path):
     command = [sys.executable, "-c", "import shoalwatch_agent.detection.vibe"]
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}

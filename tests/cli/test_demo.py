@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import psutil
+import pytest
 import requests
 
 from harness.rig import rows
@@ -33,6 +34,7 @@ def test_the_26_reef_files_give_26_clips_however_often_they_run(data, tmp_path):
     assert dump(master) == first
 
 
+@pytest.mark.slow
 def test_a_corrected_zone_or_rate_replaces_a_clip_and_a_bad_file_stops_nothing(tmp_path):
     video = film(tmp_path / "202406010930.mp4")
     master = tmp_path / "master.db"

@@ -72,6 +72,7 @@ def test_examples_use_real_options(path):
         assert set(re.findall(r"--[a-z-]+", " ".join(words))) <= known, words
 
 
+@pytest.mark.slow
 def test_the_readmes_commands_run(tmp_path):
     film(tmp_path / "videos/202406010930.mp4", 4)
     for words in examples(PAGES[README]):

@@ -37,6 +37,7 @@ def write_mot_boxes(path):
     path.write_text("".join(lines))
 
 
+@pytest.mark.slow
 def test_a_folder_is_one_source_and_a_bad_picture_keeps_its_number(folder, tmp_path):
     write_yolo_labels(folder)
     write_mot_boxes(tmp_path / "boxes.txt")
@@ -78,6 +79,7 @@ def test_a_picture_by_itself_is_a_source_of_one_frame(tmp_path):
     assert not (tmp_path / "bad.txt").exists()
 
 
+@pytest.mark.slow
 def test_reprocessing_knows_the_pictures_that_a_device_has_sent(folder, tmp_path):
     master = tmp_path / "master.db"
     shoalwatch("demo", folder, "--db", master, "--exit")

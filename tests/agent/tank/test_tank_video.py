@@ -150,6 +150,7 @@ def test_a_tank_too_crowded_to_track_still_has_activity():
     assert window["activity"] > 10
 
 
+@pytest.mark.slow
 def test_a_heap_of_fish_at_the_inlet_is_still_seen_there():
     tank = Tank(fish=80)
 
