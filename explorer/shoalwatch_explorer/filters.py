@@ -17,6 +17,9 @@ Clause = ColumnElement[bool]
 OF_EVENTS = frozenset({"behaviour", "sure"})
 """The filters that apply only to behaviour events."""
 
+ONE_AT_A_TIME = ("species", "certainty", "analysis")
+"""The filters whose figures cannot be added up over several values, so that a chart takes only one."""
+
 
 def _taxa(names: list[str]) -> list[str]:
     """As records spell them, each once, and without blanks."""

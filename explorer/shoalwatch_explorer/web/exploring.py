@@ -10,7 +10,7 @@ from fastapi.responses import FileResponse, JSONResponse
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, select
 
-from shoalwatch_explorer.filters import Filters
+from shoalwatch_explorer.filters import ONE_AT_A_TIME, Filters
 from shoalwatch_explorer.queries import clip_pages, events, evidence, review
 from shoalwatch_explorer.queries.cameras import cameras
 from shoalwatch_explorer.queries.clips import ClipKey
@@ -83,6 +83,7 @@ def explore(asked: Annotated[ExploreQuery, Query()], explorer: App) -> JSONRespo
         if asked.facets:
             answer["total"] = figures.total()
             answer["facets"] = figures.facets(asked.metric)
+            answer["one_at_a_time"] = ONE_AT_A_TIME
             answer["analyses"] = _versions_by_analysis(connection)
             answer["zones"] = {name: camera.timezone or "UTC" for name, camera in cameras(connection).items()}
     return JSONResponse(answer)

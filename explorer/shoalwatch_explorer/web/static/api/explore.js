@@ -41,6 +41,7 @@ import { get } from "./request.js";
  * @typedef {object} Breakdown
  * @property {Total} total
  * @property {Record<string, Bar[]>} facets By filter, a bar for each of its values.
+ * @property {string[]} one_at_a_time The filters of which only one value can be chosen.
  * @property {Record<string, string>} analyses By id, the versions of its software and models.
  * @property {Record<string, string>} zones By camera.
  */

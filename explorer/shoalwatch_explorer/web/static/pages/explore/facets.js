@@ -15,7 +15,6 @@ import { isLowerBound, measureIn } from "./measures.js";
  * @property {(key: string) => string} [label] Without this, a bar is labelled with its key.
  * @property {boolean} [isUpright]
  * @property {boolean} [sharesEffort] All of its bars rest on the same clips, so their effort is not drawn.
- * @property {boolean} [isExclusive] Its figures cannot be added, so choosing a bar lets go of the last.
  */
 
 /**
@@ -24,7 +23,7 @@ import { isLowerBound, measureIn } from "./measures.js";
  */
 const LOOKS = {
   camera: { title: "Camera" },
-  species: { title: "Species", sharesEffort: true, isExclusive: true },
+  species: { title: "Species", sharesEffort: true },
   hour: { title: "Hour of the day", isUpright: true },
   week: { title: "Week of the year", isUpright: true },
   day: { title: "Day of the week", isUpright: true, label: weekday },
@@ -34,9 +33,8 @@ const LOOKS = {
     title: "Certainty that it is a fish",
     label: (key) => filterInWords("certainty", key),
     sharesEffort: true,
-    isExclusive: true,
   },
-  analysis: { title: "Analysis version", isExclusive: true },
+  analysis: { title: "Analysis version" },
 };
 const MOST_UPRIGHT_LABELS = 12;
 
@@ -44,6 +42,7 @@ const MOST_UPRIGHT_LABELS = 12;
  * @typedef {object} Facet
  * @property {string} filter
  * @property {Look} look
+ * @property {boolean} isExclusive Its figures cannot be added, so choosing a bar lets go of the last.
  * @property {Bar[]} bars
  * @property {string} measure
  * @property {string[]} chosenKeys
@@ -56,7 +55,7 @@ const MOST_UPRIGHT_LABELS = 12;
  * @param {Exploration} exploration
  * @param {URLSearchParams} parameters
  */
-export function facetCards({ facets, analyses }, parameters) {
+export function facetCards({ facets, analyses, one_at_a_time }, parameters) {
   const inOrder = [...new Set([...Object.keys(LOOKS), ...Object.keys(facets)])];
   const filters = inOrder.filter((filter) => Object.hasOwn(facets, filter));
   return filters.map((filter) => {
@@ -64,6 +63,7 @@ export function facetCards({ facets, analyses }, parameters) {
     return facetCard({
       filter,
       look: LOOKS[filter] ?? { title: asTitle(filter) },
+      isExclusive: one_at_a_time.includes(filter),
       bars,
       measure: measureIn(parameters),
       chosenKeys: parameters.getAll(filter),
@@ -150,11 +150,11 @@ function mark(kind, amount, greatest) {
  * @param {Facet} facet
  * @param {string} key
  */
-function toggle({ filter, look }, key) {
+function toggle({ filter, isExclusive }, key) {
   const chosen = address().getAll(filter);
   if (chosen.includes(key)) {
     go({ [filter]: valuesWithout(filter, key) });
-  } else if (look.isExclusive) {
+  } else if (isExclusive) {
     go({ [filter]: key });
   } else {
     go({ [filter]: [...chosen, key] });
