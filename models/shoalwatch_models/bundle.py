@@ -4,7 +4,7 @@ import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,19 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 FORMAT = 1
 LARGEST_BYTES = 200 * 1000**2
 SHIPPED = Path(__file__).parent / "bundles"
-MODEL, MANIFEST, CARD, WEIGHTS = "model.onnx", "manifest.json", "MODEL_CARD.md", "weights.safetensors"
+MODEL = "model.onnx"
+MANIFEST = "manifest.json"
+CARD = "MODEL_CARD.md"
+WEIGHTS = "weights.safetensors"
 TRAINED_ON = "trained-on.txt"
 BODY_FEATURES = 755
-BEHAVIOUR_SIZE, BEHAVIOUR_CHANNELS = 32, {"flow": 5, "appearance": 3, "motion": 6}
+"""How many numbers describe a crop in the layout `body-parts-1`."""
+BEHAVIOUR_SIZE = 32
+"""The side, in pixels, of the image that a behaviour model takes."""
+BEHAVIOUR_CHANNELS = {"flow": 5, "appearance": 3, "motion": 6}
+
+_HEAT_MAP_STRIDE = 4
+_FATAL_ONLY = 4  # One of onnxruntime's levels of logging.
 
 
 class BundleError(Exception):
@@ -34,7 +43,18 @@ class Label(_Part):
 
 
 class _Format(BaseModel):
+    """The one field that can be read from a manifest of any format."""
+
     format: int = FORMAT
+
+
+class _Probe(NamedTuple):
+    """A blank input that a manifest's model must take, and the shape of the output that it must give."""
+
+    blank: NDArray[Any]
+    output_shape: tuple[int, ...]
+    promise: str
+    """What the manifest says that implies this shape, for an error's message."""
 
 
 class _Manifest(_Part):
@@ -42,6 +62,10 @@ class _Manifest(_Part):
     name: str
     version: str
     sha256: str
+
+
+def _blank_image(side: int, channels: int) -> NDArray[np.uint8]:
+    return np.zeros((1, side, side, channels), np.uint8)
 
 
 class DetectorPreprocessing(_Part):
@@ -56,12 +80,18 @@ class DetectorManifest(_Manifest):
     profiles: tuple[Literal["reef", "tank"], ...] = ("reef",)
     """The cameras of a device that take it up when it is pushed there."""
 
+    def probe(self) -> _Probe:
+        return _Probe(_blank_image(side=16, channels=64), (1, 8, 8, 5), "describes a detector")
+
 
 class LargeManifest(_Manifest):
     """The model takes one RGB picture whose sides are multiples of 14, and proposes a box at every seventh pixel."""
 
     task: Literal["large"] = "large"
     calibration: tuple[float, float] = (1.0, 0.0)
+
+    def probe(self) -> _Probe:
+        return _Probe(_blank_image(side=28, channels=3), (1, 4, 4, 5), "describes a large model")
 
 
 class _Crop(_Part):
@@ -73,11 +103,17 @@ class _Crop(_Part):
 class CropPreprocessing(_Crop):
     layout: Literal["uint8 RGB, batch x height x width x 3"] = "uint8 RGB, batch x height x width x 3"
 
+    def blank(self) -> NDArray[np.uint8]:
+        return _blank_image(self.size, channels=3)
+
 
 class FeaturePreprocessing(_Crop):
     """The model takes a row of floats that describe the crop."""
 
     layout: Literal["body-parts-1"] = "body-parts-1"
+
+    def blank(self) -> NDArray[np.float32]:
+        return np.zeros((1, BODY_FEATURES), np.float32)
 
 
 class SpeciesManifest(_Manifest):
@@ -92,6 +128,10 @@ class SpeciesManifest(_Manifest):
             raise ValueError("a label is listed twice")
         return self
 
+    def probe(self) -> _Probe:
+        count = len(self.labels)
+        return _Probe(self.preprocessing.blank(), (1, count), f"lists {count} labels")
+
 
 class KeypointsManifest(_Manifest):
     """The model gives a heat map at stride 4 for each keypoint."""
@@ -100,6 +140,11 @@ class KeypointsManifest(_Manifest):
     preprocessing: CropPreprocessing
     keypoints: tuple[str, ...] = Field(min_length=2)
     """From snout to tail."""
+
+    def probe(self) -> _Probe:
+        count = len(self.keypoints)
+        cells = self.preprocessing.size // _HEAT_MAP_STRIDE
+        return _Probe(self.preprocessing.blank(), (1, count, cells, cells), f"lists {count} keypoints")
 
 
 class BehaviourManifest(_Manifest):
@@ -118,6 +163,10 @@ class BehaviourManifest(_Manifest):
         if list(self.inputs) != [name for name in BEHAVIOUR_CHANNELS if name in self.inputs]:
             raise ValueError(f"the inputs should be in the order {', '.join(BEHAVIOUR_CHANNELS)}")
         return self
+
+    def probe(self) -> _Probe:
+        channels = sum(BEHAVIOUR_CHANNELS[name] for name in self.inputs)
+        return _Probe(_blank_image(BEHAVIOUR_SIZE, channels), (1, 1), "names one behaviour")
 
 
 AnyManifest = DetectorManifest | LargeManifest | SpeciesManifest | KeypointsManifest | BehaviourManifest
@@ -138,8 +187,9 @@ class Network:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4
+        options.intra_op_num_threads = 1
+        options.inter_op_num_threads = 1
+        options.log_severity_level = _FATAL_ONLY
         session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         return cls(session, session.get_inputs()[0].name)
 
@@ -155,38 +205,22 @@ def load_bundle(folder: Path, kind: type[Manifest]) -> tuple[Manifest, Network]:
         raise BundleError(f"{folder}: this is a {manifest.task} bundle, not a {kind.model_fields['task'].default} one")
     if hashlib.sha256(model).hexdigest() != manifest.sha256:
         raise BundleError(f"{folder}: {MODEL} does not match the checksum in {MANIFEST}; copy the bundle again")
-    given: tuple[int, ...]
-    wanted: tuple[int, ...]
-    if isinstance(manifest, KeypointsManifest):
-        size, count = manifest.preprocessing.size, len(manifest.keypoints)
-        given, wanted, promise = (1, size, size, 3), (1, count, size // 4, size // 4), f"lists {count} keypoints"
-    elif isinstance(manifest, SpeciesManifest):
-        size, count = manifest.preprocessing.size, len(manifest.labels)
-        given, wanted, promise = (1, size, size, 3), (1, count), f"lists {count} labels"
-        if isinstance(manifest.preprocessing, FeaturePreprocessing):
-            given = 1, BODY_FEATURES
-    elif isinstance(manifest, BehaviourManifest):
-        channels = sum(BEHAVIOUR_CHANNELS[name] for name in manifest.inputs)
-        given, wanted, promise = (1, BEHAVIOUR_SIZE, BEHAVIOUR_SIZE, channels), (1, 1), "names one behaviour"
-    elif isinstance(manifest, LargeManifest):
-        given, wanted, promise = (1, 28, 28, 3), (1, 4, 4, 5), "describes a large model"
-    else:
-        given, wanted, promise = (1, 16, 16, 64), (1, 8, 8, 5), "describes a detector"
+    probe = manifest.probe()
     try:
         network = Network.load(model)
-        shape = network(np.zeros(given, np.float32 if len(given) == 2 else np.uint8)).shape
+        shape = network(probe.blank).shape
     except Exception as error:  # onnxruntime's errors share no narrower base.
         raise BundleError(f"{folder}: {MODEL} does not run as {MANIFEST} describes: {error}") from None
-    if shape != wanted:
-        raise BundleError(
-            f"{folder}: {MODEL} gives {' x '.join(map(str, shape[1:]))} outputs, but {MANIFEST} {promise}"
-        )
+    if shape != probe.output_shape:
+        outputs = " x ".join(map(str, shape[1:]))
+        raise BundleError(f"{folder}: {MODEL} gives {outputs} outputs, but {MANIFEST} {probe.promise}")
     return manifest, network
 
 
 def trained_on(folder: Path) -> set[str]:
     """Hashes of the pictures or videos that a model has seen, which an evaluation leaves out."""
-    return set((folder / TRAINED_ON).read_text().split()) if (folder / TRAINED_ON).is_file() else set()
+    path = folder / TRAINED_ON
+    return set(path.read_text().split()) if path.is_file() else set()
 
 
 def read_manifest(folder: Path) -> AnyManifest:
@@ -198,11 +232,13 @@ def _read(folder: Path) -> tuple[AnyManifest, bytes]:
         if sum((folder / name).stat().st_size for name in (MANIFEST, MODEL)) > LARGEST_BYTES:
             raise BundleError(f"{folder}: past the limit of {LARGEST_BYTES // 1000**2} MB for a model bundle")
         text = (folder / MANIFEST).read_text("utf-8-sig", errors="replace")
-        if (stated := _Format.model_validate_json(text).format) > FORMAT:
+        stated = _Format.model_validate_json(text).format
+        if stated > FORMAT:
             raise BundleError(f"{folder}: bundle format {stated} needs a newer Shoalwatch")
         return _ANY_MANIFEST.validate_json(text), (folder / MODEL).read_bytes()
     except OSError as error:
         raise BundleError(f"{folder}: not a model bundle ({error.filename}: {error.strerror})") from None
     except ValidationError as error:
         problem = error.errors()[0]
-        raise BundleError(f"{folder / MANIFEST}: {'.'.join(map(str, problem['loc'][1:]))} {problem['msg']}") from None
+        field = ".".join(map(str, problem["loc"][1:]))  # The first part is the task.
+        raise BundleError(f"{folder / MANIFEST}: {field} {problem['msg']}") from None
