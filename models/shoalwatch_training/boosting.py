@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from sklearn.ensemble import AdaBoostClassifier
 
-from shoalwatch_agent.arrays import Pixels
+from shoalwatch_agent.arrays import Floats, Pixels
 from shoalwatch_agent.detection.boosted import FEATURES, Committee
 from shoalwatch_agent.detection.scenery import Scenery
 from shoalwatch_agent.evaluation.outlines import filled, read_outlines
@@ -18,35 +18,45 @@ from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_agent.video.opening import read_opening
 
-_FISH_PIXELS, _WATER_PIXELS, _STUMPS = 30, 120, 40
+_FISH_PIXELS = 30  # Sampled from each frame, as are those of water.
+_WATER_PIXELS = 120
+_STUMPS = 40
 _CREDIT = "Trained on outlines by Ditria, Connolly, Jinks and Lopez-Marcano 2021, doi:10.1594/PANGAEA.926930, CC BY 4.0"
 
 
 def _pixels(video: Path, random: np.random.Generator) -> Iterator[tuple[Pixels, Pixels]]:
-    outlines, frames = read_outlines(video.with_suffix(".polygons.json")), VideoFile(video).frames()
+    """From each frame that shows a fish, the features of some pixels, and whether each pixel is of a fish."""
+    outlines = read_outlines(video.with_suffix(".polygons.json"))
+    frames = VideoFile(video).frames()
     opening = read_opening(frames)
     committee = Committee(Scenery([frame.picture for frame in opening]).picture.y)
     for frame in chain(opening, frames):
         features = cv2.merge(list(committee.features(frame.picture.y))).reshape(-1, len(FEATURES))
         fish = filled(outlines[frame.number], frame).ravel() > 0
         if fish.any() and not fish.all():
-            rows = [
-                random.choice(np.flatnonzero(kind), n) for kind, n in ((fish, _FISH_PIXELS), (~fish, _WATER_PIXELS))
-            ]
-            yield features[np.concatenate(rows)], fish[np.concatenate(rows)]
+            fish_rows = random.choice(np.flatnonzero(fish), _FISH_PIXELS)
+            water_rows = random.choice(np.flatnonzero(~fish), _WATER_PIXELS)
+            rows = np.concatenate([fish_rows, water_rows])
+            yield features[rows], fish[rows]
+
+
+def _vote(leaf: Floats, weight: float) -> float:
+    """`leaf` holds the shares of water and of fish that reached it."""
+    says_fish = leaf.argmax() == 1
+    return round(weight if says_fish else -weight, 4)
 
 
 def train_stumps(data: Path) -> dict[str, object]:
     """A stump is a feature, a threshold, and its votes for fish at or below that and above it."""
     random = np.random.default_rng(0)
-    features, fish = zip(*(part for video in find_videos([data]) for part in _pixels(video, random)), strict=True)
-    boosted = AdaBoostClassifier(n_estimators=_STUMPS, random_state=0).fit(
-        np.concatenate(features), np.concatenate(fish)
-    )
+    samples = [sample for video in find_videos([data]) for sample in _pixels(video, random)]
+    features, is_fish = map(np.concatenate, zip(*samples, strict=True))
+    boosted = AdaBoostClassifier(n_estimators=_STUMPS, random_state=0).fit(features, is_fish)
     stumps = []
     for stump, weight in zip(boosted.estimators_, boosted.estimator_weights_, strict=False):
-        votes = (round(weight * (2 * side.argmax() - 1), 4) for side in stump.tree_.value[1:])
-        stumps.append([FEATURES[stump.tree_.feature[0]], stump.tree_.threshold[0], *votes])
+        tree = stump.tree_
+        votes = [_vote(leaf, weight) for leaf in tree.value[1:]]
+        stumps.append([FEATURES[tree.feature[0]], tree.threshold[0], *votes])
     return {"credit": _CREDIT, "stumps": stumps}
 
 

@@ -1,10 +1,11 @@
 """Writing a trained model as a bundle."""
 
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from shoalwatch_models.bundle import CARD, MANIFEST, MODEL, Manifest, load_bundle
+from shoalwatch_models.bundle import CARD, MANIFEST, MODEL, TRAINED_ON, Manifest, load_bundle
 from shoalwatch_sync.errors import InputError
 
 
@@ -26,3 +27,7 @@ def write_bundle(folder: Path, model: bytes, kind: type[Manifest], card: str, **
     (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2, exclude=unsaid) + "\n", "utf-8")
     (folder / CARD).write_text(f"# {manifest.name} {manifest.version}\n\n{card.strip()}\n", "utf-8")
     load_bundle(folder, kind)
+
+
+def write_trained_on(folder: Path, digests: Iterable[str]) -> None:
+    (folder / TRAINED_ON).write_text("".join(f"{digest}\n" for digest in digests))

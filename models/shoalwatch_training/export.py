@@ -17,6 +17,9 @@ from shoalwatch_agent.arrays import Pixels
 from shoalwatch_training.detector.network import DetectorNet
 from shoalwatch_training.networks import BehaviourNet, KeypointNet, SpeciesNet
 
+SAMPLE_BATCHES = 6
+"""How many batches the trainers of the small networks give `to_onnx`."""
+
 
 @contextmanager
 def _exported(model: torch.nn.Module, example: torch.Tensor, free_axes: Iterable[int]) -> Iterator[tuple[Path, Path]]:
@@ -59,7 +62,7 @@ def to_onnx(
         graph = onnx.load(exact).graph
         first = next(node.output[0] for node in graph.node if "pixels" in node.input)
         last = [node for node in graph.node if node.op_type in ("Conv", "Gemm")][-1]
-        as_is = [{"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}]
+        step_of_one = [{"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}]
         quantization.quantize_static(
             exact,
             small,
@@ -70,7 +73,7 @@ def to_onnx(
             reduce_range=True,  # 7-bit weights cannot saturate on processors without VNNI.
             activation_type=quantization.QuantType.QUInt8,
             weight_type=quantization.QuantType.QInt8,
-            extra_options={"TensorQuantOverrides": {first: as_is}, "CalibMovingAverage": True},
+            extra_options={"TensorQuantOverrides": {first: step_of_one}, "CalibMovingAverage": True},
         )
         quantised = onnx.load(small)
     _take_bytes(quantised.graph, first)

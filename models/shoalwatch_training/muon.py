@@ -12,7 +12,8 @@ from torch import Tensor
 from shoalwatch_training.precision import low_precision
 
 _MOMENTUM = 0.95
-_NEWTON_SCHULZ, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5
+_NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315  # The coefficients of the iteration's polynomial.
+_ITERATIONS = 5
 _ADAM_SIZE = 0.2  # The usual size of Adam's update, so that the same learning rate suits both.
 
 
@@ -25,7 +26,8 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
     with low_precision():
         for _ in range(_ITERATIONS):
             gram = matrix @ matrix.T
-            matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
+            polynomial = torch.addmm(gram, gram, gram, beta=b, alpha=c)
+            matrix = torch.addmm(matrix, polynomial, matrix, beta=a)
     return matrix
 
 

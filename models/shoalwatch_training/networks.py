@@ -1,7 +1,15 @@
 """The architectures. Each takes bytes as batch x height x width x channels, as the agent has them."""
 
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
+
+_UNTRAINED_LOGIT = -4.5  # About one chance in a hundred.
+
+
+def published_weights(repository: str) -> dict[str, Tensor]:
+    return load_file(hf_hub_download(repository, "model.safetensors"))
 
 
 class Stem(nn.Module):
@@ -9,7 +17,8 @@ class Stem(nn.Module):
 
     def __init__(self, convolution: nn.Conv2d, centre: float, scale: float) -> None:
         super().__init__()
-        self.conv, self.bn = convolution, nn.BatchNorm2d(convolution.out_channels)
+        self.conv = convolution
+        self.bn = nn.BatchNorm2d(convolution.out_channels)
         self._scaling: tuple[float, float] | None = centre, scale
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -17,7 +26,8 @@ class Stem(nn.Module):
 
     def from_planes(self, planes: Tensor) -> Tensor:
         if self._scaling:
-            planes = (planes.float() - self._scaling[0]).mul_(1 / self._scaling[1])
+            centre, scale = self._scaling
+            planes = (planes.float() - centre).mul_(1 / scale)
         return functional.relu(self.bn(self.conv(planes)))
 
     def fold(self) -> None:
@@ -29,12 +39,12 @@ class Stem(nn.Module):
         self._scaling = None
 
 
-def layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+def conv_norm(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False), nn.BatchNorm2d(outputs))
 
 
-def active(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-    return layer(inputs, outputs, kernel, stride).append(nn.ReLU(inplace=True))
+def conv_norm_relu(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    return conv_norm(inputs, outputs, kernel, stride).append(nn.ReLU(inplace=True))
 
 
 def box_layer(inputs: int) -> nn.Conv2d:
@@ -42,7 +52,8 @@ def box_layer(inputs: int) -> nn.Conv2d:
     out = nn.Conv2d(inputs, 5, 1)
     assert out.bias is not None
     out.weight.data *= 0.1
-    out.bias.data.zero_()[0] = -4.5
+    out.bias.data.zero_()
+    out.bias.data[0] = _UNTRAINED_LOGIT
     return out
 
 
@@ -51,12 +62,14 @@ class Block(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
         super().__init__()
-        self.conv1, self.bn1 = layer(inputs, outputs, stride=stride)
-        self.conv2, self.bn2 = layer(outputs, outputs)
-        self.downsample = layer(inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
+        self.conv1, self.bn1 = conv_norm(inputs, outputs, stride=stride)
+        self.conv2, self.bn2 = conv_norm(outputs, outputs)
+        self.downsample = conv_norm(inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
 
-    def forward(self, x: Tensor) -> Tensor:
-        return functional.relu(self.bn2(self.conv2(functional.relu(self.bn1(self.conv1(x))))) + self.downsample(x))
+    def forward(self, maps: Tensor) -> Tensor:
+        hidden = functional.relu(self.bn1(self.conv1(maps)))
+        change = self.bn2(self.conv2(hidden))
+        return functional.relu(change + self.downsample(maps))
 
 
 class KeypointNet(nn.Module):
@@ -65,11 +78,11 @@ class KeypointNet(nn.Module):
     def __init__(self, keypoints: int) -> None:
         super().__init__()
         self.stem = Stem(nn.Conv2d(3, 32, 4, 4, bias=False), centre=128, scale=64)
-        self.fine = active(32, 32)
-        self.middle = nn.Sequential(active(32, 64, stride=2), active(64, 64))
-        self.coarse = nn.Sequential(active(64, 96, stride=2), Block(96, 96), active(96, 64))
-        self.merge = nn.Sequential(active(64, 64), active(64, 32, 1))
-        self.head = active(32, 48)
+        self.fine = conv_norm_relu(32, 32)
+        self.middle = nn.Sequential(conv_norm_relu(32, 64, stride=2), conv_norm_relu(64, 64))
+        self.coarse = nn.Sequential(conv_norm_relu(64, 96, stride=2), Block(96, 96), conv_norm_relu(96, 64))
+        self.merge = nn.Sequential(conv_norm_relu(64, 64), conv_norm_relu(64, 32, 1))
+        self.head = conv_norm_relu(32, 48)
         self.out = nn.Conv2d(48, keypoints, 1)
 
     def forward(self, crops: Tensor) -> Tensor:
@@ -92,8 +105,9 @@ class SpeciesNet(nn.Module):
         self.out = nn.Linear(256, classes)
 
     def forward(self, crops: Tensor) -> Tensor:
-        maps = self.layer3(self.layer2(self.layer1(functional.max_pool2d(self.stem(crops), 3, 2, 1))))
-        logits: Tensor = self.out(functional.dropout(maps.mean((2, 3)), 0.1, self.training))
+        maps = functional.max_pool2d(self.stem(crops), kernel_size=3, stride=2, padding=1)
+        pooled = self.layer3(self.layer2(self.layer1(maps))).mean((2, 3))
+        logits: Tensor = self.out(functional.dropout(pooled, p=0.1, training=self.training))
         return logits
 
 
@@ -104,10 +118,11 @@ class BehaviourNet(nn.Module):
         super().__init__()
         first, second, last = (32, 48, 64) if larger else (24, 32, 48)
         self.stem = Stem(nn.Conv2d(channels, first, 2, 2, bias=False), centre=128, scale=64)
-        top = Block(last, last) if larger else active(last, last)
-        self.body = nn.Sequential(active(first, second, stride=2), active(second, last, stride=2), top)
+        top = Block(last, last) if larger else conv_norm_relu(last, last)
+        self.body = nn.Sequential(conv_norm_relu(first, second, stride=2), conv_norm_relu(second, last, stride=2), top)
         self.out = nn.Linear(last, 1)
 
     def forward(self, images: Tensor) -> Tensor:
-        logits: Tensor = self.out(functional.dropout(self.body(self.stem(images)).mean((2, 3)), 0.2, self.training))
+        pooled = self.body(self.stem(images)).mean((2, 3))
+        logits: Tensor = self.out(functional.dropout(pooled, p=0.2, training=self.training))
         return logits

@@ -12,20 +12,25 @@ def bundle(tmp_path):
     return shutil.copytree(SHIPPED / "species", tmp_path / "species")
 
 
-def test_the_shipped_bundles_are_small_and_credit_their_data():
+def test_the_shipped_bundles_are_small():
     assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 40 * 1000**2
-    for name, kind in (("detector", DetectorManifest), ("large", LargeManifest), ("species", SpeciesManifest)):
-        assert load_bundle(SHIPPED / name, kind)[0].name == name
-        assert "LifeCLEF" in (SHIPPED / name / "MODEL_CARD.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("detector", DetectorManifest), ("large", LargeManifest), ("species", SpeciesManifest)]
+)
+def test_a_shipped_bundle_loads_and_credits_its_data(name, kind):
+    manifest, _ = load_bundle(SHIPPED / name, kind)
+    assert manifest.name == name
+    assert "LifeCLEF" in (SHIPPED / name / "MODEL_CARD.md").read_text()
 
 
 def test_labels_have_ranks():
-    ranks = {label.name: label.rank for label in load_bundle(SHIPPED / "species", SpeciesManifest)[0].labels}
-    assert (ranks["Scaridae"], ranks["Dascyllus aruanus"], ranks["unidentified fish"]) == (
-        "family",
-        "species",
-        "unknown",
-    )
+    manifest, _ = load_bundle(SHIPPED / "species", SpeciesManifest)
+    ranks = {label.name: label.rank for label in manifest.labels}
+    assert ranks["Scaridae"] == "family"
+    assert ranks["Dascyllus aruanus"] == "species"
+    assert ranks["unidentified fish"] == "unknown"
 
 
 @pytest.mark.parametrize(
@@ -40,15 +45,19 @@ def test_labels_have_ranks():
     ],
 )
 def test_a_manifest_that_does_not_fit_is_refused(bundle, change, message):
-    change(manifest := json.loads((bundle / "manifest.json").read_text()))
+    manifest = json.loads((bundle / "manifest.json").read_text())
+    change(manifest)
     (bundle / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(BundleError, match=message):
         load_bundle(bundle, SpeciesManifest)
 
 
-def test_a_bundle_for_another_task_or_past_the_limit_is_refused(bundle):
+def test_a_bundle_for_another_task_is_refused(bundle):
     with pytest.raises(BundleError, match="is a species bundle, not a detector"):
         load_bundle(bundle, DetectorManifest)
+
+
+def test_a_bundle_past_the_size_limit_is_refused(bundle):
     os.truncate(bundle / "model.onnx", 201 * 1000**2)
     with pytest.raises(BundleError, match="limit of 200 MB"):
         load_bundle(bundle, SpeciesManifest)

@@ -1,14 +1,16 @@
 """The part of the edge detector that knows what things look like: the first three stages of MobileNetV4."""
 
 import torch
-from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from shoalwatch_training.networks import published_weights
+
 PRETRAINED = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
-FINE, COARSE = 64, 96
-"""Its channels at strides 8 and 16."""
+FINE = 64
+"""Its channels at stride 8."""
+COARSE = 96
+"""Its channels at stride 16."""
 
 
 class _Unit(nn.Module):
@@ -18,16 +20,25 @@ class _Unit(nn.Module):
 
     def __init__(self, name: str, inputs: int, outputs: int, kernel: int, stride: int = 1, active: bool = True) -> None:
         super().__init__()
-        self._name, self._stride, self._active = name, stride, active
-        self._groups = inputs if ".dw_" in name else 1
-        self.weight = nn.Parameter(
-            nn.init.kaiming_normal_(torch.empty(outputs, inputs // self._groups, kernel, kernel))
-        )
+        self._name = name
+        self._stride = stride
+        self._active = active
+        is_depthwise = ".dw_" in name
+        self._groups = inputs if is_depthwise else 1
+        weight = torch.empty(outputs, inputs // self._groups, kernel, kernel)
+        self.weight = nn.Parameter(nn.init.kaiming_normal_(weight))
         self.bias = nn.Parameter(torch.zeros(outputs))
         self.register_buffer("scale", torch.full((outputs, 1, 1, 1), 0.7))
 
+    def _norm_name(self) -> str:
+        """What the published weights call the normalisation that follows this convolution."""
+        if self._name == "conv_stem":
+            return "bn1"
+        is_in_a_bottleneck = ".dw_" in self._name or ".pw_" in self._name
+        return self._name.replace("conv", "bn" if is_in_a_bottleneck else "bn1")
+
     def take(self, published: dict[str, Tensor]) -> None:
-        norm = "bn1" if self._name == "conv_stem" else self._name.replace("conv", "bn" if "w_" in self._name else "bn1")
+        norm = self._norm_name()
         scale = published[f"{norm}.weight"] / (published[f"{norm}.running_var"] + 1e-5).sqrt()
         self.weight.data.copy_(published[f"{self._name}.weight"])
         self.bias.data.copy_(published[f"{norm}.bias"] - scale * published[f"{norm}.running_mean"])
@@ -35,7 +46,7 @@ class _Unit(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         padding = self.weight.shape[-1] // 2
-        maps = functional.conv2d(maps, self.weight * self.scale, self.bias, self._stride, padding, 1, self._groups)
+        maps = functional.conv2d(maps, self.weight * self.scale, self.bias, self._stride, padding, groups=self._groups)
         return functional.relu(maps, inplace=True) if self._active else maps
 
 
@@ -74,7 +85,7 @@ class Looks(nn.Module):
         )
 
     def take_pretrained(self) -> None:
-        published = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
+        published = published_weights(PRETRAINED)
         for unit in self.modules():
             if isinstance(unit, _Unit):
                 unit.take(published)

@@ -9,12 +9,15 @@ from torch.nn import functional
 
 from shoalwatch_agent.detection.features import CELL, CHANNELS
 from shoalwatch_training.detector import looks
-from shoalwatch_training.networks import Block, Stem, active, box_layer, layer
+from shoalwatch_training.networks import Block, Stem, box_layer, conv_norm, conv_norm_relu
 
 _YUV_TO_RGB = np.array([[1.164, 0, 1.596], [1.164, -0.392, -0.813], [1.164, 2.017, 0]])
 _BLACK = np.array([16, 128, 128])
-_IMAGENET_MEAN, _IMAGENET_DEVIATION = np.array([123.7, 116.3, 103.5]), 57.6
-_U, _V = 32, 36  # Where a cell's colour bytes start.
+_IMAGENET_MEAN = np.array([123.7, 116.3, 103.5])
+_IMAGENET_DEVIATION = 57.6
+# Where a cell's colour bytes start.
+_U = 32
+_V = 36
 
 
 def _colour_layer() -> nn.Conv2d:
@@ -45,14 +48,20 @@ class DetectorNet(nn.Module):
         self.stem = Stem(nn.Conv2d(CHANNELS, 48, 1, bias=False), centre=128, scale=64)
         self.colours = _colour_layer()
         self.pretrained = looks.Looks()
-        self.looks_middle = layer(looks.FINE, 64, 1)
-        self.looks_coarse = layer(looks.COARSE, 128, 1)
-        self.fine = nn.Sequential(active(48, 48, stride=2), active(48, 48))
-        self.middle = nn.Sequential(active(48, 64, stride=2), Block(64, 64), Block(64, 64))
-        coarse = {"0": active(64, 128, stride=2), "1": Block(128, 128), "deeper": Block(128, 128)}
-        self.coarse = nn.Sequential(OrderedDict({**coarse, "2": active(128, 64, 1)}))
-        self.merge = nn.Sequential(active(64, 64), active(64, 48, 1))
-        self.head = active(48, 48)
+        self.looks_middle = conv_norm(looks.FINE, 64, 1)
+        self.looks_coarse = conv_norm(looks.COARSE, 128, 1)
+        self.fine = nn.Sequential(conv_norm_relu(48, 48, stride=2), conv_norm_relu(48, 48))
+        self.middle = nn.Sequential(conv_norm_relu(48, 64, stride=2), Block(64, 64), Block(64, 64))
+        # Weights that lack the block `deeper` must still find the other three under their numbers.
+        coarse = {
+            "0": conv_norm_relu(64, 128, stride=2),
+            "1": Block(128, 128),
+            "deeper": Block(128, 128),
+            "2": conv_norm_relu(128, 64, 1),
+        }
+        self.coarse = nn.Sequential(OrderedDict(coarse))
+        self.merge = nn.Sequential(conv_norm_relu(64, 64), conv_norm_relu(64, 48, 1))
+        self.head = conv_norm_relu(48, 48)
         self.out = box_layer(48)
 
     def forward(self, cells: Tensor) -> Tensor:
@@ -68,6 +77,7 @@ class DetectorNet(nn.Module):
 
     @staticmethod
     def _through(stage: nn.Sequential, maps: Tensor, seen: Tensor) -> Tensor:
+        """Run a stage, and add what the pretrained branch has `seen` after its first layer."""
         shrink, *rest = stage
         through: Tensor = shrink(maps) + seen
         for part in rest:
@@ -81,10 +91,12 @@ class DetectorNet(nn.Module):
         for name, own in self.state_dict().items():
             if name in weights:
                 known = weights[name]
-                if own.ndim == 4:
-                    own[: len(known), known.shape[1] :] = 0
-                own[tuple(map(slice, known.shape))] = known
-            elif name.endswith("bn2.weight"):
+                if own.ndim == 4:  # A convolution's known outputs ignore its new inputs.
+                    outputs, inputs = known.shape[:2]
+                    own[:outputs, inputs:] = 0
+                known_part = tuple(slice(length) for length in known.shape)
+                own[known_part] = known
+            elif name.endswith("bn2.weight"):  # A new block passes its input on unchanged.
                 own.zero_()
             elif name in ("looks_middle.1.weight", "looks_coarse.1.weight"):
                 own.fill_(0.25)

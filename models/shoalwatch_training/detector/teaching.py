@@ -8,6 +8,8 @@ import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -15,55 +17,77 @@ from scipy.optimize import linear_sum_assignment
 from shoalwatch_agent.arrays import Boxes
 from shoalwatch_agent.detection.large import LargeModel
 from shoalwatch_agent.detection.network import FishNetwork
-from shoalwatch_agent.geometry.boxes import iou
+from shoalwatch_agent.geometry.boxes import CERTAINTY, RECTANGLE, iou
 from shoalwatch_agent.tracking.track import DOUBTED_RANGE, Track
 from shoalwatch_agent.tracking.tracker import Tracker
 from shoalwatch_training.scenes.examples import Example, Footage
-from shoalwatch_training.scenes.scene import no_boxes
+from shoalwatch_training.scenes.scene import no_labels
 
 log = logging.getLogger(__name__)
 
-_EDGE, _LARGE = 5, 6
-"""After a box and the higher certainty come each model's own."""
+# After a box and the higher of the two certainties come each model's own.
+_EDGE = CERTAINTY + 1
+_LARGE = CERTAINTY + 2
 _NOT_ASKED = -1.0
 _FAINTEST = 0.1
 _SAME_FISH = 0.3  # IoU.
 _MISSING_S = 1.0
 _LEAST_BOXES = 3
 _LOOKS_WEIGHT = 0.65
-_IF_IT_SWAM, _IF_IT_STAYED = (0.22, 0.5), (0.48, 0.66)
-"""The evidence from which a track is doubtful, and sure. A rock that looks like a fish does so in every frame."""
+
+
+class _Verdict(Enum):
+    FISH = auto()
+    DOUBTFUL = auto()
+    NOTHING = auto()
+
+
+class _Thresholds(NamedTuple):
+    """The evidence from which a track is doubtful, and from which it is surely a fish."""
+
+    doubtful: float
+    sure: float
+
+
+_IF_IT_SWAM = _Thresholds(doubtful=0.22, sure=0.5)
+_IF_IT_STAYED = _Thresholds(doubtful=0.48, sure=0.66)  # A rock that looks like a fish does so in every frame.
 
 
 def _both_opinions(edge: Boxes, large: Boxes | None) -> Boxes:
-    edge = edge[edge[:, 4] >= _FAINTEST]
-    rows = np.column_stack([edge, edge[:, 4], np.full(len(edge), _NOT_ASKED if large is None else 0)])
+    """A row for each fish that either model found. Where both did, the box lies nearer to the surer one's."""
+    edge = edge[edge[:, CERTAINTY] >= _FAINTEST]
+    rows = np.column_stack([edge, edge[:, CERTAINTY], np.zeros(len(edge))])
     if large is None:
+        rows[:, _LARGE] = _NOT_ASKED
         return rows
-    large = large[large[:, 4] >= _FAINTEST]
+    large = large[large[:, CERTAINTY] >= _FAINTEST]
     overlap = iou(edge, large)
-    ours, theirs = linear_sum_assignment(overlap, maximize=True)
-    same = overlap[ours, theirs] >= _SAME_FISH
-    ours, theirs = ours[same], theirs[same]
-    weights = (large[theirs, 4] / (large[theirs, 4] + edge[ours, 4]))[:, None]
-    rows[ours, :4] += weights * (large[theirs, :4] - edge[ours, :4])
-    rows[ours, 4] = np.maximum(large[theirs, 4], edge[ours, 4])
-    rows[ours, _LARGE] = large[theirs, 4]
-    alone = np.delete(large, theirs, 0)
-    return np.vstack([rows, np.column_stack([alone, np.zeros(len(alone)), alone[:, 4]])])
+    edge_rows, large_rows = linear_sum_assignment(overlap, maximize=True)
+    same = overlap[edge_rows, large_rows] >= _SAME_FISH
+    edge_rows = edge_rows[same]
+    large_rows = large_rows[same]
+
+    edge_certainty = edge[edge_rows, CERTAINTY]
+    large_certainty = large[large_rows, CERTAINTY]
+    pull = (large_certainty / (large_certainty + edge_certainty))[:, None]
+    rows[edge_rows, RECTANGLE] += pull * (large[large_rows, RECTANGLE] - edge[edge_rows, RECTANGLE])
+    rows[edge_rows, CERTAINTY] = np.maximum(large_certainty, edge_certainty)
+    rows[edge_rows, _LARGE] = large_certainty
+    alone = np.delete(large, large_rows, 0)
+    return np.vstack([rows, np.column_stack([alone, np.zeros(len(alone)), alone[:, CERTAINTY]])])
 
 
-def _verdict(track: Track) -> bool | None:
-    """Whether it is a fish, or None if that is in doubt."""
+def _verdict(track: Track) -> _Verdict:
     boxes = np.array(track.boxes)
     asked = boxes[boxes[:, _LARGE] != _NOT_ASKED, _LARGE]
+    # Each mean is drawn towards zero, so that a few certain boxes are less evidence than many.
     by_looks = asked.sum() / (len(asked) + 0.3)
     by_motion = boxes[:, _EDGE].sum() / (len(boxes) + 1)
     evidence = _LOOKS_WEIGHT * by_looks + (1 - _LOOKS_WEIGHT) * by_motion
-    doubtful, sure = _IF_IT_SWAM if track.range_lengths >= DOUBTED_RANGE else _IF_IT_STAYED
-    if len(boxes) >= _LEAST_BOXES and evidence >= sure:
-        return True
-    return None if evidence >= doubtful else False
+    thresholds = _IF_IT_SWAM if track.range_lengths >= DOUBTED_RANGE else _IF_IT_STAYED
+    if len(boxes) >= _LEAST_BOXES and evidence >= thresholds.sure:
+        return _Verdict.FISH
+    return _Verdict.DOUBTFUL if evidence >= thresholds.doubtful else _Verdict.NOTHING
 
 
 def _labelled(example: Example, sure: Boxes, doubtful: Boxes) -> Example:
@@ -83,14 +107,17 @@ def label_footage(footage: Footage, large: LargeModel, edge: FishNetwork, every:
         boxes = _both_opinions(edge.find(example.sight()), second_opinion)
         tracks |= {track.number: track for track in tracker.update(example.time_s, boxes)}
     times_s = np.array([example.time_s for example in footage.examples])
-    found: dict[tuple[int, bool], Boxes] = defaultdict(no_boxes)
+    found: dict[tuple[int, _Verdict], Boxes] = defaultdict(no_labels)
     for track in tracks.values():
         verdict = _verdict(track)
-        if verdict is not False:
-            for index, box in zip(*track.positions(times_s)[:2], strict=True):
-                found[index, bool(verdict)] = np.vstack([found[index, bool(verdict)], box[:4]])
+        if verdict is _Verdict.NOTHING:
+            continue
+        indices, boxes, _ = track.positions(times_s)
+        for index, box in zip(indices, boxes, strict=True):
+            found[index, verdict] = np.vstack([found[index, verdict], box[RECTANGLE]])
     examples = [
-        _labelled(example, found[index, True], found[index, False]) for index, example in enumerate(footage.examples)
+        _labelled(example, sure=found[index, _Verdict.FISH], doubtful=found[index, _Verdict.DOUBTFUL])
+        for index, example in enumerate(footage.examples)
     ]
     return replace(footage, examples=examples)
 

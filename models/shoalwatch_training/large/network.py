@@ -1,21 +1,22 @@
 """DINOv2's small transformer, frozen, with a head that proposes a box at every seventh pixel."""
 
 import torch
-from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
 from shoalwatch_agent.detection.large import PATCH
-from shoalwatch_training.networks import Block, active, box_layer
+from shoalwatch_training.networks import Block, box_layer, conv_norm_relu, published_weights
 
 BACKBONE = "timm/vit_small_patch14_dinov2.lvd142m"
 
-_WIDTH, _HEADS, _LAYERS = 384, 6, 12
-_TRAINED_GRID = 37
+_WIDTH = 384
+_HEADS = 6
+_LAYERS = 12
+_TRAINED_GRID = 37  # The patches along a side of the pictures that it was pretrained on.
 _READ_AFTER = (6, 12)  # The middle layer knows where edges are, and the last knows what they belong to.
 FEATURES = _WIDTH * len(_READ_AFTER)
-_MEAN, _DEVIATION = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
+_MEAN = (123.7, 116.3, 103.5)
+_DEVIATION = (58.4, 57.1, 57.4)
 
 
 def _standardised(pixels: Tensor) -> Tensor:
@@ -36,7 +37,8 @@ class _Layer(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         parts = self.attn["qkv"](self.norm1(tokens)).reshape(1, -1, 3 * _HEADS, _WIDTH // _HEADS).transpose(1, 2)
-        attended = functional.scaled_dot_product_attention(*parts.split(_HEADS, 1))
+        queries, keys, values = parts.split(_HEADS, 1)
+        attended = functional.scaled_dot_product_attention(queries, keys, values)
         tokens = tokens + self.ls1["gamma"] * self.attn["proj"](attended.transpose(1, 2).reshape(1, -1, _WIDTH))
         hidden = functional.gelu(self.mlp["fc1"](self.norm2(tokens)))
         result: Tensor = tokens + self.ls2["gamma"] * self.mlp["fc2"](hidden)
@@ -52,7 +54,7 @@ class Backbone(nn.Module):
         self.cls_token = nn.Parameter(torch.zeros(1, 1, _WIDTH))
         self.pos_embed = nn.Parameter(torch.zeros(1, _TRAINED_GRID**2 + 1, _WIDTH))
         self.blocks = nn.ModuleList(_Layer() for _ in range(_LAYERS))
-        weights = load_file(hf_hub_download(BACKBONE, "model.safetensors"))
+        weights = published_weights(BACKBONE)
         self.load_state_dict({name: weights[name] for name in self.state_dict()})
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -70,7 +72,7 @@ class Backbone(nn.Module):
 
 
 def _unit(inputs: int, outputs: int, kernel: int = 3, dilation: int = 1) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, 1, kernel // 2 * dilation, dilation, bias=False)
+    convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2 * dilation, dilation=dilation, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
@@ -82,8 +84,13 @@ class Head(nn.Module):
         self.narrow = nn.Sequential(nn.Dropout2d(0.1), _unit(FEATURES, 96, 1))
         self.widen = nn.ModuleList(_unit(96, 96, dilation=dilation) for dilation in (1, 2, 3))
         self.upsample = nn.Sequential(nn.Conv2d(96, 4 * 48, 1), nn.PixelShuffle(2))
-        self.detail = nn.Sequential(active(3, 16, stride=2), active(16, 32, stride=2), active(32, 32), active(32, 48))
-        self.fine = nn.Sequential(Block(48, 48), active(48, 48))
+        self.detail = nn.Sequential(
+            conv_norm_relu(3, 16, stride=2),
+            conv_norm_relu(16, 32, stride=2),
+            conv_norm_relu(32, 32),
+            conv_norm_relu(32, 48),
+        )
+        self.fine = nn.Sequential(Block(48, 48), conv_norm_relu(48, 48))
         self.out = box_layer(48)
 
     def forward(self, features: Tensor, pixels: Tensor) -> Tensor:

@@ -10,6 +10,8 @@ from shoalwatch_training.scenes.chance import Chance
 from shoalwatch_training.scenes.sprites import as_bytes
 
 _LETTERS = list(string.ascii_letters + string.digits * 3 + " :-" * 3)
+_WHITE = 255, 255, 255
+_BLACK = 0, 0, 0
 
 
 def open_water(chance: Chance, side: int) -> Pixels:
@@ -31,19 +33,18 @@ def stained_water(chance: Chance, side: int) -> Pixels:
 def tank_floor(chance: Chance, side: int, photograph: Pixels) -> Pixels:
     """A plain or patterned floor with its fittings. Beyond any wall lies a part of the `photograph`."""
     colour = chance.colour(110, 250, chance.size(0.02, 0.4)) if chance.happens(0.87) else chance.colour(35, 110, 0.35)
-    if chance.happens(0.12):
+    if chance.happens(0.12):  # A yellow floor, which has little blue.
         colour[0] *= 0.25
     floor: Pixels = np.empty((side, side, 3), np.uint8)
     floor[:] = colour
-    fittings = _panel, _pipe, _rings, _dots, _mesh, _lettering, _stains, _print
+    fittings = _panel, _pipe, _rings, _dots, _mesh, _lettering, _stains, _angular_mark
     for _ in range(chance.count(1, 9) - 1):
         marked = floor.copy()
         ink = colour * chance.size(0.15, 1.5) if chance.happens(0.6) else chance.colour(20, 240, 0.4)
         chance.pick(fittings)(marked, ink.clip(0, 255).tolist(), chance)
         strength = chance.uniform(0.15, 1)
-        floor = cv2.addWeighted(
-            cv2.GaussianBlur(marked, (0, 0), chance.size(0.4, 2.5)), strength, floor, 1 - strength, 0
-        )
+        marked = cv2.GaussianBlur(marked, (0, 0), chance.size(0.4, 2.5))
+        floor = cv2.addWeighted(marked, strength, floor, 1 - strength, 0)
     if chance.happens(0.2):
         strength = chance.uniform(0.05, 0.5)
         floor = cv2.addWeighted(photograph, strength, floor, 1 - strength, 0)
@@ -64,7 +65,9 @@ def _point(place: Floats) -> list[int]:
 
 def _wall(floor: Pixels, photograph: Pixels, chance: Chance) -> None:
     radius = chance.size(0.5, 12) * len(floor)
-    centre = _point(len(floor) / 2 + chance.direction() * (radius - chance.uniform(0.15, 0.45) * len(floor)))
+    inward = chance.direction()
+    wall_from_middle = chance.uniform(0.15, 0.45) * len(floor)
+    centre = _point(len(floor) / 2 + inward * (radius - wall_from_middle))
     outside = cv2.circle(np.ones(floor.shape[:2], np.uint8), centre, int(radius), (0,), cv2.FILLED) > 0
     floor[outside] = photograph[outside] if chance.happens(0.5) else chance.colour(5, 200)
     cv2.circle(floor, centre, int(radius), chance.colour(10, 250).tolist(), chance.count(1, 14), cv2.LINE_AA)
@@ -72,7 +75,9 @@ def _wall(floor: Pixels, photograph: Pixels, chance: Chance) -> None:
 
 def _panel(image: Pixels, ink: list[float], chance: Chance) -> None:
     angle = chance.normal(0, 3) if chance.happens(0.6) else chance.uniform(0, 90)
-    corners = cv2.boxPoints((_point(_place(image, chance)), (chance.size(12, 300), chance.size(12, 300)), angle))
+    centre = _point(_place(image, chance))
+    size = chance.size(12, 300), chance.size(12, 300)
+    corners = cv2.boxPoints((centre, size, angle))
     if chance.happens(0.6):
         cv2.fillPoly(image, [corners.astype(np.int32)], ink, cv2.LINE_AA)
     else:
@@ -91,7 +96,9 @@ def _pipe(image: Pixels, ink: list[float], chance: Chance) -> None:
 
 
 def _rings(image: Pixels, ink: list[float], chance: Chance) -> None:
-    centre, pitch, thickness = _point(_place(image, chance)), chance.size(6, 70), chance.count(1, 6)
+    centre = _point(_place(image, chance))
+    pitch = chance.size(6, 70)
+    thickness = chance.count(1, 6)
     for ring in range(chance.count(1, 5)):
         cv2.circle(image, centre, int(pitch * (ring + 1)), ink, thickness, cv2.LINE_AA)
     if chance.happens(0.5):
@@ -103,37 +110,39 @@ def _dots(image: Pixels, ink: list[float], chance: Chance) -> None:
     radius = chance.size(1, 6)
     for _ in range(chance.count(2, 50)):
         axes = _point(radius * chance.uniform(0.7, 1.3, 2) + 0.5)
-        cv2.ellipse(image, _point(_place(image, chance)), axes, chance.uniform(0, 180), 0, 360, ink, -1, cv2.LINE_AA)
+        centre = _point(_place(image, chance))
+        cv2.ellipse(image, centre, axes, chance.uniform(0, 180), 0, 360, ink, cv2.FILLED, cv2.LINE_AA)
 
 
 def _mesh(image: Pixels, ink: list[float], chance: Chance) -> None:
     """A net, tiles or a grating."""
-    pitch, thickness, origin = chance.size(5, 60), chance.count(1, 2), _place(image, chance)
+    pitch = chance.size(5, 60)
+    thickness = chance.count(1, 2)
+    origin = _place(image, chance)
     along = chance.direction()
-    lines, reach = chance.count(4, 40), chance.size(40, 400)
-    for heading, step in ((along, along[::-1] * (1, -1)), (along[::-1] * (1, -1), along))[: chance.count(1, 4)]:
+    lines = chance.count(4, 40)
+    reach = chance.size(40, 400)
+    across = along[::-1] * (1, -1)
+    directions = [(along, across)]
+    if chance.count(1, 4) > 1:
+        directions.append((across, along))
+    for heading, step in directions:
         for line in range(-lines // 2, lines // 2):
             middle = origin + step * pitch * line + chance.normal(0, 0.03 * pitch, 2)
-            cv2.line(
-                image, _point(middle - heading * reach), _point(middle + heading * reach), ink, thickness, cv2.LINE_AA
-            )
+            start = _point(middle - heading * reach)
+            end = _point(middle + heading * reach)
+            cv2.line(image, start, end, ink, thickness, cv2.LINE_AA)
 
 
 def _lettering(image: Pixels, ink: list[float], chance: Chance) -> None:
-    scale, start = chance.size(0.25, 1.8), _place(image, chance) - (60, 0)
+    scale = chance.size(0.25, 1.8)
+    start = _place(image, chance) - (60, 0)
     for line in range(chance.count(1, 4)):
         text = "".join(chance.choice(_LETTERS, chance.count(3, 20)))
         font = chance.pick((cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_TRIPLEX, cv2.FONT_HERSHEY_SCRIPT_COMPLEX))
-        cv2.putText(
-            image,
-            text,
-            _point(np.add(start, (0, 32 * scale * line))),
-            font,
-            scale,
-            ink,
-            chance.count(1, 3),
-            cv2.LINE_AA,
-        )
+        origin = _point(np.add(start, (0, 32 * scale * line)))
+        thickness = chance.count(1, 3)
+        cv2.putText(image, text, origin, font, scale, ink, thickness, cv2.LINE_AA)
 
 
 def _stains(image: Pixels, ink: list[float], chance: Chance) -> None:
@@ -142,18 +151,18 @@ def _stains(image: Pixels, ink: list[float], chance: Chance) -> None:
     image[blotches > chance.uniform(0.8, 2.2)] = ink
 
 
-def _print(image: Pixels, ink: list[float], chance: Chance) -> None:
-    """An angular mark, as on a label or a piece of gear."""
+def _angular_mark(image: Pixels, ink: list[float], chance: Chance) -> None:
+    """As on a label or a piece of gear."""
     corners = _place(image, chance) + chance.normal(0, chance.size(6, 35), (chance.count(4, 9), 2))
     cv2.fillPoly(image, [corners.astype(np.int32)], ink, cv2.LINE_AA)
 
 
 def add_caption(images: Pixels, chance: Chance) -> None:
     """A camera's burnt-in clock, whose digits differ from moment to moment."""
-    start, scale = _point(_place(images[0], chance) - (60, 0)), chance.size(0.3, 0.8)
-    ink = [255.0 * chance.happens(0.6)] * 3
+    start = _point(_place(images[0], chance) - (60, 0))
+    scale = chance.size(0.3, 0.8)
+    ink = _WHITE if chance.happens(0.6) else _BLACK
     text = "".join(chance.choice(_LETTERS, chance.count(4, 16)))
     for image in images:
-        cv2.putText(
-            image, f"{text}:{chance.integers(60):02}", start, cv2.FONT_HERSHEY_SIMPLEX, scale, ink, 1, cv2.LINE_AA
-        )
+        seconds = chance.integers(60)
+        cv2.putText(image, f"{text}:{seconds:02}", start, cv2.FONT_HERSHEY_SIMPLEX, scale, ink, 1, cv2.LINE_AA)

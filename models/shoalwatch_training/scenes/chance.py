@@ -19,11 +19,16 @@ class Chance(np.random.Generator):
     def happens(self, probability: float) -> bool:
         return self.random() < probability
 
+    def sometimes(self, value: float, probability: float) -> float:
+        """The value with that probability, and otherwise zero."""
+        return value if self.happens(probability) else 0.0
+
     def size(self, least: float, most: float) -> float:
         """Each doubling between the two is as likely as any other."""
         return math.exp(self.uniform(math.log(least), math.log(most)))
 
     def count(self, least: int, most: int) -> int:
+        """A whole number, of which small ones are likelier, as they are for `size`."""
         return int(self.size(least, most + 1))
 
     def pick(self, items: Sequence[Item]) -> Item:

@@ -6,13 +6,24 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Floats, Pixels
-from shoalwatch_agent.geometry.boxes import iou, region
+from shoalwatch_agent.geometry.boxes import HEIGHT, SIZE, WIDTH, iou, region
 from shoalwatch_training.scenes.examples import Example
-from shoalwatch_training.scenes.sprites import sprite_of, trimmed, turned
+from shoalwatch_training.scenes.sprites import OPACITY, sprite_of, trimmed, turned
 
-_SHORTEST_SIDE, _SHORTEST_LENGTH = 12, 26
+_SHORTEST_SIDE = 12
+_SHORTEST_LENGTH = 26
 _MARGIN = 8
 _GRAB_CUT_SIDE = 110
+_GRAB_CUT_ITERATIONS = 2
+_GRAB_CUT_MODEL = 1, 65  # The shape of the working arrays that OpenCV asks for.
+
+# What an outline must be like to be taken for a whole fish.
+_LEAST_SPAN = 0.75  # Of the box's width, and of its height.
+_MOST_SPAN = 1.12
+_MOST_OF_BOX = 0.72  # By area.
+_LEAST_OF_HULL = 0.68  # By area.
+_MOST_PERIMETER = 1.25  # Over that of its convex hull.
+_LEAST_ELONGATION = 1.5
 
 
 def cut_out(example: Example) -> Iterator[Pixels]:
@@ -20,8 +31,9 @@ def cut_out(example: Example) -> Iterator[Pixels]:
     height, width = example.picture.y.shape
     alone = (iou(example.boxes, example.boxes) > 0).sum(1) == 1
     for box in example.boxes[alone]:
-        room = min(*box[:2], width - box[0] - box[2], height - box[1] - box[3])
-        if min(box[2:]) < _SHORTEST_SIDE or max(box[2:]) < _SHORTEST_LENGTH or room < _MARGIN:
+        left, top, box_width, box_height = box
+        room = min(left, top, width - left - box_width, height - top - box_height)
+        if min(box[SIZE]) < _SHORTEST_SIDE or max(box[SIZE]) < _SHORTEST_LENGTH or room < _MARGIN:
             continue
         where = region(box, margin=_MARGIN)
         colours = example.picture.to_bgr()[where]
@@ -46,8 +58,11 @@ def _grabbed(colours: Pixels) -> Pixels:
     inner = margin, margin, small.shape[1] - 2 * margin, small.shape[0] - 2 * margin
     kinds = np.zeros(small.shape[:2], np.uint8)
     cv2.setRNGSeed(0)
-    cv2.grabCut(small, kinds, inner, np.zeros((1, 65)), np.zeros((1, 65)), 2, cv2.GC_INIT_WITH_RECT)
-    return np.asarray(cv2.resize((kinds == cv2.GC_PR_FGD).astype(np.float32), colours.shape[1::-1]) > 0.5, np.uint8)
+    water_model = np.zeros(_GRAB_CUT_MODEL)
+    fish_model = np.zeros(_GRAB_CUT_MODEL)
+    cv2.grabCut(small, kinds, inner, water_model, fish_model, _GRAB_CUT_ITERATIONS, cv2.GC_INIT_WITH_RECT)
+    fish = (kinds == cv2.GC_PR_FGD).astype(np.float32)
+    return np.asarray(cv2.resize(fish, colours.shape[1::-1]) > 0.5, np.uint8)
 
 
 def _one_smooth_shape(shape: Pixels, box: Floats) -> Floats | None:
@@ -55,18 +70,22 @@ def _one_smooth_shape(shape: Pixels, box: Floats) -> Floats | None:
     if not contours:
         return None
     outline = max(contours, key=cv2.contourArea)
-    area, hull = cv2.contourArea(outline), cv2.convexHull(outline)
-    spans = np.divide(cv2.boundingRect(outline)[2:], box[2:])
-    sides = cv2.minAreaRect(outline)[1]
-    fills_box = spans.min() > 0.75 and spans.max() < 1.12 and area < 0.72 * box[2] * box[3]
-    smooth = area > 0.68 * cv2.contourArea(hull) and cv2.arcLength(outline, True) < 1.25 * cv2.arcLength(hull, True)
-    if not (fills_box and smooth and max(sides) > 1.5 * min(sides)):
+    area = cv2.contourArea(outline)
+    hull = cv2.convexHull(outline)
+    spans = np.divide(cv2.boundingRect(outline)[SIZE], box[SIZE])
+    _, sides, _ = cv2.minAreaRect(outline)
+    spans_box = spans.min() > _LEAST_SPAN and spans.max() < _MOST_SPAN
+    leaves_water = area < _MOST_OF_BOX * box[WIDTH] * box[HEIGHT]
+    is_solid = area > _LEAST_OF_HULL * cv2.contourArea(hull)
+    is_smooth = cv2.arcLength(outline, True) < _MOST_PERIMETER * cv2.arcLength(hull, True)
+    is_long = max(sides) > _LEAST_ELONGATION * min(sides)
+    if not (spans_box and leaves_water and is_solid and is_smooth and is_long):
         return None
     filled = cv2.fillPoly(np.zeros(shape.shape, np.float32), [outline], (1.0,))
     return np.asarray(255 * cv2.GaussianBlur(filled, (3, 3), 0) ** 2)
 
 
 def _levelled(sprite: Pixels) -> Pixels:
-    moments = cv2.moments(sprite[..., 3])
+    moments = cv2.moments(sprite[..., OPACITY])
     tilt = np.degrees(np.arctan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2)
     return turned(trimmed(sprite), float(tilt))

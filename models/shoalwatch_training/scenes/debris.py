@@ -9,21 +9,26 @@ from shoalwatch_training.scenes.sprites import sprite_of, trimmed
 
 _SIDE = 64
 _Y, _X = np.mgrid[-1 : 1 : _SIDE * 1j, -1 : 1 : _SIDE * 1j].astype(np.float32)
-_RADIUS, _ANGLE = np.hypot(_X, _Y), np.arctan2(_Y, _X)
+_RADIUS = np.hypot(_X, _Y)
+_ANGLE = np.arctan2(_Y, _X)
 
 
 def _inside(radius: Floats, softness: float = 0.05) -> Floats:
+    """An opacity that fades to nothing just short of a radius of 1."""
     return np.asarray(255 * ((0.95 - radius) / softness).clip(0, 1))
 
 
 def bubble(chance: Chance) -> Pixels:
     """A ring, a disc or a cap, with a rim that is dark against the light and a highlight."""
-    radius = np.hypot(_X, _Y * np.where(_Y > 0, chance.size(1, 3) if chance.happens(0.3) else 1, 1))
+    flattening_below = chance.size(1, 3) if chance.happens(0.3) else 1
+    radius = np.hypot(_X, _Y * np.where(_Y > 0, flattening_below, 1))
     radius *= 1 + chance.uniform(0, 0.08) * np.sin(3 * _ANGLE + chance.uniform(0, 6))
     rim = ((radius - chance.uniform(0.5, 0.85)) * 8).clip(0, 1)
     lit = (0.5 + chance.normal(0, 1.5) * _Y + chance.normal(0, 0.4)).clip(0, 1)
     x, y = chance.normal(0, 0.3, 2)
-    highlight = np.exp(-((_X - x) ** 2 + (_Y - y) ** 2) / chance.size(0.01, 0.1)) * chance.happens(0.6)
+    highlight = np.exp(-((_X - x) ** 2 + (_Y - y) ** 2) / chance.size(0.01, 0.1))
+    if not chance.happens(0.6):
+        highlight[:] = 0
     grey = chance.uniform(170, 255) * (1 - rim) + rim * (30 + 225 * lit) + 255 * highlight
     opacity = np.maximum(np.maximum(rim, highlight), chance.uniform(0, 1))
     return trimmed(sprite_of(grey[..., None] * np.ones(3), opacity * _inside(radius)))
@@ -49,11 +54,14 @@ def leaf(chance: Chance) -> Pixels:
     rib = (abs(_Y) < 0.03) & (_X < 0.7)
     shade = (1 + 0.15 * chance.clouds(_SIDE, _SIDE, 8)) * np.where(rib, 0.6, 1)
     colour = np.array([0.3, chance.uniform(0.6, 1), chance.uniform(0.4, 1)]) * chance.uniform(50, 200)
-    return trimmed(sprite_of(shade[..., None] * colour, np.maximum(blade, 255 * rib)))
+    return trimmed(sprite_of(shade[..., None] * colour, np.maximum(blade, np.where(rib, 255, 0))))
 
 
 def jelly(chance: Chance) -> Pixels:
-    opacity = (_inside(np.hypot(_X * 1.3, _Y * 1.6)) * (chance.uniform(0, 0.3) > _Y)).astype(np.uint8)
+    """A bell with threads that hang from it."""
+    opacity = _inside(np.hypot(_X * 1.3, _Y * 1.6)).astype(np.uint8)
+    bell_ends_at = chance.uniform(0, 0.3)
+    opacity[bell_ends_at <= _Y] = 0
     for _ in range(chance.count(3, 14)):
         thread = np.column_stack([chance.uniform(14, 50) + chance.normal(0, 2, 5).cumsum(), np.linspace(30, 63, 5)])
         cv2.polylines(opacity, [thread.astype(np.int32)], False, (170,), 1, cv2.LINE_AA)

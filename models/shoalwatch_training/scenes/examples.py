@@ -1,7 +1,8 @@
 """Labelled pictures. One from a video comes with the scenery that the agent would have had at that moment."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -16,19 +17,23 @@ from shoalwatch_agent.detection.vibe import RADIUS
 from shoalwatch_agent.evaluation.datasets import is_dataset, read_dataset
 from shoalwatch_agent.files.box_tables import labelled_videos
 from shoalwatch_agent.geometry.box_table import BoxTable
-from shoalwatch_agent.geometry.boxes import region
+from shoalwatch_agent.geometry.boxes import HEIGHT, RECTANGLE, SIZE, WIDTH, region
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.frames import Frame, Picture
 from shoalwatch_agent.video.opening import read_opening
 from shoalwatch_sync.errors import InputError
-from shoalwatch_training.scenes.scene import no_boxes
+from shoalwatch_training.scenes.scene import no_labels
 
 log = logging.getLogger(__name__)
 
 _MOST_FRAMES = 500  # From one video, to bound memory.
 _DATASET_PIXELS = 1.5e9  # Likewise: the pictures of a larger set are shrunk, and then thinned.
-_LARGEST_PICTURE, _SMALLEST_SHRUNK = 1280 * 720, 480 * 270
-_RUNS = 8
+_LARGEST_PICTURE = 1280 * 720
+_SMALLEST_SHRUNK = 480 * 270
+_RUNS = 8  # The most runs that a data set's pictures are parted into.
+_EARLIER_FRAMES = 4
+_SHORTEST_SIDE = 2  # In pixels, of a box that is used.
+_SPARE_FRAMES = 5  # Labels may run this far past a video's end.
 
 
 @dataclass(frozen=True)
@@ -64,8 +69,16 @@ class Footage:
     partly_labelled: bool
     examples: list[Example]
 
+    @property
+    def is_video(self) -> bool:
+        return bool(self.examples[0].pasts)
+
 
 Source = list[Footage]
+
+
+def count_boxes(footages: Iterable[Footage]) -> int:
+    return sum(len(example.boxes) for footage in footages for example in footage.examples)
 
 
 def read_sources(complete: Sequence[Path], partial: Sequence[Path], working_pixels: int) -> list[Source]:
@@ -82,13 +95,13 @@ def read_sources(complete: Sequence[Path], partial: Sequence[Path], working_pixe
                 _read_video(video, labels, path in partial, working_pixels) for video, labels in labelled_videos([path])
             ]
         sources.append([footage for footage in source if footage.examples])
-    if not any(len(example.boxes) for footage in chain(*sources) for example in footage.examples):
+    if not count_boxes(chain(*sources)):
         raise InputError("the label files hold no boxes to learn from")
     return [source for source in sources if source]
 
 
 def _usable(boxes: Boxes) -> Boxes:
-    return np.asarray(boxes[np.isfinite(boxes).all(1) & (boxes[:, 2:] >= 2).all(1)])
+    return np.asarray(boxes[np.isfinite(boxes).all(1) & (boxes[:, SIZE] >= _SHORTEST_SIDE).all(1)])
 
 
 def _read_pictures(path: Path, partly_labelled: bool) -> Source:
@@ -99,7 +112,8 @@ def _read_pictures(path: Path, partly_labelled: bool) -> Source:
     for labelled in pictures:
         image = labelled.read()
         size = np.array(image.shape[1::-1])
-        shrunk = np.maximum(size * min(np.sqrt(most_pixels / size.prod()), 1) // 2 * 2, 2).astype(int)
+        shrinkage = min(np.sqrt(most_pixels / size.prod()), 1)
+        shrunk = np.maximum(size * shrinkage // 2 * 2, 2).astype(int)  # The colour planes need even sides.
         picture = Picture.from_bgr(cv2.resize(image, shrunk.tolist(), interpolation=cv2.INTER_AREA))
         scale = np.tile(shrunk / size, 2)
         if len(labelled.boxes) or not partly_labelled:
@@ -114,15 +128,16 @@ def _read_pictures(path: Path, partly_labelled: bool) -> Source:
 def examples_from(frames: Iterator[Frame], boxes_in: Callable[[Frame], Boxes]) -> Iterator[tuple[int, Example]]:
     """Each frame's number, and the frame as an example."""
     opening = read_opening(frames)
-    plain, holding = LivingScenery(opening), LivingScenery(opening)
+    plain = LivingScenery(opening)
+    holding = LivingScenery(opening)
     earlier = [opening[0].picture.y]
     for frame in chain(opening, frames):
         boxes = boxes_in(frame)
-        plain.follow(frame, no_boxes())
+        plain.follow(frame, no_labels())
         holding.follow(frame, boxes)
         pasts = [Past(kept.scenery.picture, kept.scenery.spread) for kept in (plain, holding)]
-        yield frame.number, Example(frame.picture, boxes, no_boxes(), earlier, pasts, frame.time_s)
-        earlier = [frame.picture.y, *earlier[:3]]
+        yield frame.number, Example(frame.picture, boxes, no_labels(), earlier, pasts, frame.time_s)
+        earlier = [frame.picture.y, *earlier][:_EARLIER_FRAMES]
 
 
 def _read_video(path: Path, labels: BoxTable, partly_labelled: bool, working_pixels: int) -> Footage:
@@ -130,29 +145,36 @@ def _read_video(path: Path, labels: BoxTable, partly_labelled: bool, working_pix
         return _usable(frame.scaled(labels.boxes[labels.rows(frame.number)]))
 
     video = VideoFile(path)
-    stride = max(-(-(len(labels.by_frame) if partly_labelled else video.expected_frames) // _MOST_FRAMES), 1)
+    useful_frames = len(labels.by_frame) if partly_labelled else video.expected_frames
+    stride = max(math.ceil(useful_frames / _MOST_FRAMES), 1)
+    last_number = 0
     examples = []
     count = 0
-    for number, example in examples_from(video.frames(working_pixels), boxes_in):  # noqa: B007
+    for number, example in examples_from(video.frames(working_pixels), boxes_in):
+        last_number = number
         if len(example.boxes) or not partly_labelled:
             if count % stride == 0:
                 examples.append(replace(example, unlabelled=_small_movers(example)) if partly_labelled else example)
             count += 1
-    if max(labels.by_frame, default=0) > number + 5:
-        raise InputError(f"{path}: it has {number} frames, but its labels go up to {max(labels.by_frame)}")
+    if max(labels.by_frame, default=0) > last_number + _SPARE_FRAMES:
+        raise InputError(f"{path}: it has {last_number} frames, but its labels go up to {max(labels.by_frame)}")
     return Footage(path.stem, partly_labelled, examples)
 
 
 def _small_movers(example: Example) -> Boxes:
     """Small, solid changes in otherwise calm water. Sway has a wide spread, and stays a negative."""
-    picture, past = example.picture, example.pasts[0]
+    picture = example.picture
+    past = example.pasts[0]
     spread = cv2.resize(cv2.blur(past.spread, (5, 5)), picture.y.shape[::-1])
     difference = cv2.blur(cv2.absdiff(picture.y, past.scenery.y), (3, 3))
     moving = (difference > 7 + 2.5 * spread.astype(np.float32)).astype(np.uint8)
     for box in example.boxes:
         moving[region(box, margin=2)] = 0
     stats = cv2.connectedComponentsWithStats(moving)[2][1:].astype(float)
-    area = stats[:, 2] * stats[:, 3]
-    movers = stats[(stats[:, 4] >= 12) & (stats[:, 4] > 0.4 * area) & (area < 0.01 * moving.size), :4]
+    box_areas = stats[:, WIDTH] * stats[:, HEIGHT]
+    pixels = stats[:, cv2.CC_STAT_AREA]
+    is_solid = (pixels >= 12) & (pixels > 0.4 * box_areas)
+    is_small = box_areas < 0.01 * moving.size
+    movers = stats[is_solid & is_small, RECTANGLE]
     isolated = [moving[region(box, margin=8)].sum() < 2 * moving[region(box)].sum() for box in movers]
     return movers[isolated].reshape(-1, 4)

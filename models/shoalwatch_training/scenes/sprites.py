@@ -7,8 +7,12 @@ import numpy as np
 
 from shoalwatch_agent.arrays import Floats, Pixels, kernel
 
+COLOURS = slice(0, 3)
+OPACITY = 3
 SOLID = 70
 """The opacity from which a pixel counts as part of the thing."""
+_INVISIBLE = 4  # Edges no more opaque than this are trimmed away.
+_LEAST_BLUR = 0.35  # In pixels. A smaller blur is skipped.
 
 
 def as_bytes(values: Floats) -> Pixels:
@@ -18,20 +22,28 @@ def as_bytes(values: Floats) -> Pixels:
 def sprite_of(colours: Floats, opacity: Floats) -> Pixels:
     """`colours` is a picture or one colour, and `opacity` runs from 0 to 255."""
     sprite = np.empty((*opacity.shape, 4), np.uint8)
-    sprite[..., :3] = as_bytes(colours)
-    sprite[..., 3] = as_bytes(opacity)
+    sprite[..., COLOURS] = as_bytes(colours)
+    sprite[..., OPACITY] = as_bytes(opacity)
     return sprite
 
 
 def trimmed(sprite: Pixels) -> Pixels:
-    left, top, width, height = cv2.boundingRect((sprite[..., 3] > 4).astype(np.uint8))
+    left, top, width, height = cv2.boundingRect((sprite[..., OPACITY] > _INVISIBLE).astype(np.uint8))
     return np.ascontiguousarray(sprite[top : top + height, left : left + width]) if width else sprite
+
+
+def core_colours(sprite: Pixels) -> Pixels:
+    """A row for each pixel that is at least half as opaque as the most opaque one."""
+    opacity = sprite[..., OPACITY]
+    return np.asarray(sprite[opacity >= opacity.max() // 2][:, COLOURS])
 
 
 def _with_margin(sprite: Pixels, margin: int) -> Pixels:
     """The colours run on into the margin, so that resampling draws no dark fringe."""
     wider = cv2.copyMakeBorder(sprite, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
-    wider[..., 3] = cv2.copyMakeBorder(sprite[..., 3], margin, margin, margin, margin, cv2.BORDER_CONSTANT, value=(0,))
+    wider[..., OPACITY] = cv2.copyMakeBorder(
+        sprite[..., OPACITY], margin, margin, margin, margin, cv2.BORDER_CONSTANT, value=(0,)
+    )
     return wider
 
 
@@ -71,7 +83,7 @@ def turned(sprite: Pixels, degrees: float) -> Pixels:
 
 def blurred(sprite: Pixels, sigma: float, streak: float = 0.0) -> Pixels:
     """Out of focus by `sigma` pixels, and smeared sideways by a further `streak`."""
-    if sigma + streak < 0.35:
+    if sigma + streak < _LEAST_BLUR:
         return sprite
     return cv2.GaussianBlur(_with_margin(sprite, int(2 * (sigma + streak)) + 1), (0, 0), sigma + streak, None, sigma)
 
@@ -80,23 +92,26 @@ def shaded(sprite: Pixels, rightward: float, downward: float) -> Pixels:
     """Lit unevenly. Each number is the log of how much brighter that edge is than the middle."""
     height, width = sprite.shape[:2]
     light = np.exp(np.linspace(-downward, downward, height)[:, None] + np.linspace(-rightward, rightward, width))
-    return sprite_of(sprite[..., :3] * (light / light.mean()).astype(np.float32)[..., None], sprite[..., 3])
+    return sprite_of(sprite[..., COLOURS] * (light / light.mean()).astype(np.float32)[..., None], sprite[..., OPACITY])
 
 
 def recoloured(sprite: Pixels, gain: Floats | float, offset: Floats | float = 0.0, opacity: float = 1.0) -> Pixels:
+    """The colours are multiplied by `gain` and raised by `offset`, and the opacity is multiplied by `opacity`."""
     matrix = np.zeros((4, 5), np.float32)
     matrix[(0, 1, 2), (0, 1, 2)] = gain
-    matrix[:3, 4] = offset
-    matrix[3, 3] = opacity
+    matrix[COLOURS, -1] = offset
+    matrix[OPACITY, OPACITY] = opacity
     return cv2.transform(sprite, matrix)
 
 
 @kernel("void(uint8[:, :, ::1], uint8[:, :, ::1], int64, int64)")
 def lay(image: Pixels, sprite: Pixels, left: int, top: int) -> None:
+    """Blend a sprite into an image. It divides by 256 with a shift, so that all the work is in whole numbers."""
     for row in range(max(top, 0), min(top + sprite.shape[0], image.shape[0])):
-        line, over = image[row], sprite[row - top]
+        line = image[row]
+        over = sprite[row - top]
         for column in range(max(left, 0), min(left + sprite.shape[1], image.shape[1])):
-            opacity = np.int32(over[column - left, 3])
+            opacity = np.int32(over[column - left, OPACITY])
             if opacity:
                 for channel in range(3):
                     under = np.int32(line[column, channel])
@@ -109,5 +124,5 @@ def claim(owners: Pixels, sprite: Pixels, left: int, top: int, owner: int, least
     """Mark the pixels that a sprite covers."""
     for row in range(max(top, 0), min(top + sprite.shape[0], owners.shape[0])):
         for column in range(max(left, 0), min(left + sprite.shape[1], owners.shape[1])):
-            if sprite[row - top, column - left, 3] >= least_opacity:
+            if sprite[row - top, column - left, OPACITY] >= least_opacity:
                 owners[row, column] = owner

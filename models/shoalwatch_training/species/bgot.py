@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from shoalwatch_agent.arrays import Floats
+from shoalwatch_agent.arrays import Floats, Pixels
 from shoalwatch_agent.species.features import as_row, describe
 from shoalwatch_models.bundle import FeaturePreprocessing, Network, SpeciesManifest
 from shoalwatch_training.bundles import write_bundle
@@ -22,28 +22,40 @@ log = logging.getLogger(__name__)
 _CROP = FeaturePreprocessing(size=64, context=1.4)
 _MOST_CROPS = 8000  # An SVM's memory grows with the square of this.
 _HOLD_OUT_ONE_IN = 5
+_VIEW_SCALES = 1, 0.87, 1.12, 1  # Of the context, for each further view of one crop. Every second view is mirrored.
+_DEVIATION_FLOOR = 0.03  # A feature that hardly varies must not be blown up.
 
 
-def _views(crops: Sequence[Crop], random: np.random.Generator) -> list[tuple[Crop, Floats]]:
+def _views(crops: Sequence[Crop], random: np.random.Generator) -> list[tuple[Crop, Pixels]]:
     """About as many of each species. A rare one's crops are also seen mirrored and rescaled."""
-    counts, views = Counter(crop.species for crop in crops), []
+    counts = Counter(crop.species for crop in crops)
+    views = []
     for crop in crops:
-        repeats = min(_MOST_CROPS / len(counts) / counts[crop.species], 4)
+        repeats = min(_MOST_CROPS / len(counts) / counts[crop.species], len(_VIEW_SCALES))
         for repeat in range(int(repeats + random.random())):
-            view = plain(crop.rgb, _CROP.size, _CROP.context * (1, 0.87, 1.12, 1)[repeat])
-            views.append((crop, np.ascontiguousarray(view[:, ::-1]) if repeat % 2 else view))
+            view = plain(crop.rgb, _CROP.size, _CROP.context * _VIEW_SCALES[repeat])
+            if repeat % 2:
+                view = np.ascontiguousarray(view[:, ::-1])
+            views.append((crop, view))
     return views
 
 
-def train_bgot(crops: Sequence[Crop], out: Path, *, flat_only: bool, version: str, credits: str, seed: int) -> None:
-    views, names = _views(crops, np.random.default_rng(seed)), sorted({crop.species for crop in crops})
+def _features(views: Sequence[Pixels]) -> tuple[Floats, Floats]:
+    """A row for each view, and for each column the number of its kind of feature."""
     log.info("Describing %d views", len(views))
-    described = [describe(view, _CROP.context) for _, view in views]
-    raw = np.array(list(map(as_row, described)))
-    kinds = np.repeat(np.arange(len(described[0])), list(map(len, described[0].values())))
-    mean, deviation = raw.mean(0), raw.std(0) + 0.03  # A feature that hardly varies must not be blown up.
+    described = [describe(view, _CROP.context) for view in views]
+    widths = [len(values) for values in described[0].values()]
+    return np.array([as_row(description) for description in described]), np.repeat(np.arange(len(widths)), widths)
+
+
+def train_bgot(crops: Sequence[Crop], out: Path, *, flat_only: bool, version: str, credits: str, seed: int) -> None:
+    names = sorted({crop.species for crop in crops})
+    views = _views(crops, np.random.default_rng(seed))
+    raw, kinds = _features([view for _, view in views])
+    mean = raw.mean(0)
+    deviation = raw.std(0) + _DEVIATION_FLOOR
     species = np.array([names.index(crop.species) for crop, _ in views])
-    groups = np.unique([f"{crop.species}/{crop.group}" for crop, _ in views], return_inverse=True)[1]
+    _, groups = np.unique([f"{crop.species}/{crop.group}" for crop, _ in views], return_inverse=True)
     examples = Examples((raw - mean) / deviation, kinds, species, groups)
     log.info("Selecting features")
     nodes = grow(examples, flat_only)
@@ -56,9 +68,9 @@ def train_bgot(crops: Sequence[Crop], out: Path, *, flat_only: bool, version: st
         trial = Network.load(tree_as_onnx(nodes, examples.only(~held_out), mean, deviation))
         temperature = best_temperature(trial(raw[held_out]), species[held_out])
 
-    shape = (
-        "one flat SVM" if len(nodes) == 1 else f"a balanced tree of {len(nodes) - 1} SVMs that rejects to a flat one"
-    )
+    shape = "one flat SVM"
+    if len(nodes) > 1:
+        shape = f"a balanced tree of {len(nodes) - 1} SVMs that rejects to a flat one"
     card = f"""
 Names a fish by {shape}, from the colour, texture and shape of its parts (Boom et al. 2014, section 5.4).
 
@@ -70,5 +82,15 @@ trajectory or video, before they joined the training.
 {label_table(crops)}
 
 {credits}"""
-    fields = {"preprocessing": _CROP, "labels": list(map(label_for, names)), "temperature": temperature}
-    write_bundle(out, tree_as_onnx(nodes, examples, mean, deviation), SpeciesManifest, card, version=version, **fields)
+    model_file = tree_as_onnx(nodes, examples, mean, deviation)
+    labels = [label_for(name) for name in names]
+    write_bundle(
+        out,
+        model_file,
+        SpeciesManifest,
+        card,
+        version=version,
+        preprocessing=_CROP,
+        labels=labels,
+        temperature=temperature,
+    )

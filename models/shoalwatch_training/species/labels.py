@@ -20,10 +20,13 @@ def label_for(name: str) -> Label:
     if name == UNIDENTIFIED:
         return Label(name=name, rank="unknown")
     if " " in name:
-        return Label(name=name, rank="genus" if name.split()[1].rstrip(".") in ("sp", "spp") else "species")
-    return Label(
-        name=name, rank="family" if name.endswith("idae") else "order" if name.endswith("iformes") else "genus"
-    )
+        epithet = name.split()[1].rstrip(".")
+        return Label(name=name, rank="genus" if epithet in ("sp", "spp") else "species")
+    if name.endswith("idae"):
+        return Label(name=name, rank="family")
+    if name.endswith("iformes"):
+        return Label(name=name, rank="order")
+    return Label(name=name, rank="genus")
 
 
 def label_table(crops: Sequence[Crop]) -> str:
@@ -33,7 +36,9 @@ def label_table(crops: Sequence[Crop]) -> str:
 
 
 def best_temperature(logits: Floats, classes: Floats) -> float:
-    def surprise(heat: float) -> float:
-        return float(-log_softmax(logits / heat, 1)[np.arange(len(classes)), classes].mean())
+    """What to divide the logits by, so that their probabilities fit the true classes best."""
 
-    return round(float(minimize_scalar(surprise, bounds=(0.5, 4)).x), 3)
+    def cross_entropy(temperature: float) -> float:
+        return float(-log_softmax(logits / temperature, 1)[np.arange(len(classes)), classes].mean())
+
+    return round(float(minimize_scalar(cross_entropy, bounds=(0.5, 4)).x), 3)
