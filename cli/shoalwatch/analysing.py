@@ -80,7 +80,8 @@ class Analysing:
         to_draw_on = VideoFile(path, self.settings.fps) if self.overlay else None
         written = write_results(stem, origin, results, to_draw_on, pipeline.models.keypoint_names)
         tally = Tally(origin.file, written)
-        tally.doubt = origin.start.doubt or tally.doubt
+        if origin.start.doubt:
+            tally.doubt = origin.start.doubt.for_a_command
         if video.losses:
             _warn(f"{path}: {'; '.join(video.losses)}")
         return tally

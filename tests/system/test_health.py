@@ -101,3 +101,11 @@ def test_a_check_passes_for_a_camera_that_serves_only_the_running_agent(site):
     said = shoalwatch("agent", "check", "--config", site.config, "--out", site.folder).stdout
     assert "ok   camera cam1: the running agent has it" in said
     assert (site.folder / "cam1.png").exists()
+
+
+def test_a_check_gives_a_remedy_that_an_agent_can_follow_for_a_file_without_a_time(site):
+    site.centre()
+    site.configure(film(site.folder / "reef.mp4"))
+    said = shoalwatch("agent", "check", "--config", site.config, "--out", site.folder).stdout
+    assert "put the time into the file's name" in said
+    assert "--start" not in said

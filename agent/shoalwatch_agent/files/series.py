@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shoalwatch_agent.settings import Site
+from shoalwatch_agent.video.doubts import NO_PICTURE_TIMES
 from shoalwatch_agent.video.pictures import PictureError, read_file, read_header
 from shoalwatch_agent.video.start_time import StartTime, start_time
 from shoalwatch_agent.video.stated_times import parsed
@@ -45,7 +46,7 @@ class Still(NamedTuple):
         first = time_of(self.first, first_exif)
         moved = replace(began, utc=began.utc + (own.utc - first.utc))
         guessed = "modified" in (first.source, own.source)
-        return moved.doubted("its pictures have no times of their own; give --fps") if guessed else moved
+        return moved.doubted(NO_PICTURE_TIMES) if guessed else moved
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from zoneinfo import ZoneInfo
 
 from shoalwatch_agent.geometry.box_table import BoxTable
 from shoalwatch_agent.settings import CameraSettings, Site
+from shoalwatch_agent.video.doubts import NO_RATE
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.origin import Origin
-from shoalwatch_agent.video.start_time import NO_RATE, StartTime, start_time
+from shoalwatch_agent.video.start_time import StartTime, start_time
 from shoalwatch_models.bundle import AnyManifest
 from shoalwatch_sync.identities import digest_of
 from shoalwatch_sync.records import Analysis, Deployment, ModelVersion

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import get_args
 from zoneinfo import ZoneInfo
 
+from shoalwatch_agent.video import doubts
 from shoalwatch_agent.video.named_days import DateOrder
 from shoalwatch_agent.video.named_times import Named, named_time
 from shoalwatch_agent.video.stated_times import LATEST_YEAR, Stated
@@ -14,12 +15,6 @@ from shoalwatch_sync.edge.clock_reading import Reading
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.records import TimeSource
 
-NO_RATE = "it has no timestamps; give its frame rate with --fps"
-_NO_TIME = "neither its name nor its metadata gives a time; give --start"
-_NO_ZONE = "no time zone is known; give --timezone"
-_CLOCK_CHANGE = "it falls in a change of daylight saving; give --start with an offset"
-_WHICH_ORDER = "its day and month could be either way round; give --date-order dmy or mdy"
-_A_NUMBER = "what looks like a time in its name may be only a number; give --start, or --date-order for a short year"
 _SAME_MOMENT = timedelta(minutes=3)
 _LONGEST_FILE = timedelta(hours=2)
 _EARLIEST_YEAR = 1901
@@ -36,10 +31,10 @@ class StartTime:
     """The zone that gives the site's wall clock, if that can be known."""
     reading: Reading | None = None
     """Of the clock that timed a live camera."""
-    doubt: str | None = None
+    doubt: doubts.Doubt | None = None
     """Why a file's time is in doubt, and what would settle it."""
 
-    def doubted(self, why: str) -> "StartTime":
+    def doubted(self, why: doubts.Doubt) -> "StartTime":
         return replace(self, in_doubt=True, doubt=why)
 
     @classmethod
@@ -91,7 +86,9 @@ def start_time(
         return by_metadata
     if named and named.kind == "perhaps a number":
         return _by_name(named, zone, modified)
-    return StartTime(_guessed(modified, named, zone or UTC), "modified", in_doubt=True, local_zone=None, doubt=_NO_TIME)
+    return StartTime(
+        _guessed(modified, named, zone or UTC), "modified", in_doubt=True, local_zone=None, doubt=doubts.NO_TIME
+    )
 
 
 def _guessed(modified: datetime, named_day: Named | None, zone: tzinfo) -> datetime:
@@ -112,7 +109,7 @@ def _by_name(named: Named, zone: ZoneInfo | None, witness: datetime) -> StartTim
     confirmed = [reading for reading in readings if abs(witness - reading.utc) < reach]
     if len(confirmed) == 1:
         return confirmed[0]
-    return readings[0].doubted(_WHICH_ORDER if named.kind == "time" else _A_NUMBER)
+    return readings[0].doubted(doubts.WHICH_ORDER if named.kind == "time" else doubts.A_NUMBER)
 
 
 def _by_metadata(stated: Stated, zone: ZoneInfo | None, began_by_its_date: datetime) -> StartTime:
@@ -132,6 +129,6 @@ def _localised(time: datetime, source: TimeSource, zone: ZoneInfo | None) -> Sta
     local = time.replace(tzinfo=zone or UTC)
     start = StartTime(local.astimezone(UTC), source, in_doubt=False, local_zone=local.tzinfo)
     if zone is None:
-        return start.doubted(_NO_ZONE)
+        return start.doubted(doubts.NO_ZONE)
     has_two_offsets = local.utcoffset() != local.replace(fold=1).utcoffset()
-    return start.doubted(_CLOCK_CHANGE) if has_two_offsets else start
+    return start.doubted(doubts.CLOCK_CHANGE) if has_two_offsets else start

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import av
 
+from shoalwatch_agent.video.doubts import MISSING_CHAPTER, Doubt
+
 LATEST_YEAR = 3000
 _EARLIEST_YEAR = 1990  # Cameras without a clock write 1904 or 1970.
 _GOPRO_NAME = re.compile(r"(?<![a-z])(?:G(?P<kind>[HXPS])(?P<chapter>\d\d)|GOPR)(?P<number>\d{4})(?!\d)", re.IGNORECASE)
@@ -17,7 +19,7 @@ _GOPRO_NAME = re.compile(r"(?<![a-z])(?:G(?P<kind>[HXPS])(?P<chapter>\d\d)|GOPR)
 class Stated(NamedTuple):
     time: datetime
     """Without a zone if it is by the camera's own clock."""
-    doubt: str | None = None
+    doubt: Doubt | None = None
 
 
 def parsed(text: str | None) -> Stated | None:
@@ -62,7 +64,7 @@ def after_earlier_chapters(
     for chapter in _earlier_chapters(name):
         described = describe(path.with_name(path.name.replace(name[0], chapter)))
         if described is None:
-            return Stated(stated.time + timedelta(seconds=elapsed_s), "an earlier chapter is missing")
+            return Stated(stated.time + timedelta(seconds=elapsed_s), MISSING_CHAPTER)
         stated_there, length_s = described
         if stated_there != stated:  # This model times each chapter.
             return stated

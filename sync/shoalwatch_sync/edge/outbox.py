@@ -1,6 +1,7 @@
 """Putting records in, taking them out to send, and noting what the collector has."""
 
 import json
+import secrets
 import time
 from collections.abc import Collection, Iterable
 from contextlib import ExitStack, suppress
@@ -39,7 +40,7 @@ class Outbox:
             stack.callback(locked(self.path).release)
             self.db, self.damaged = open_local(self.path, migrations, NEWEST, check)
             stack.callback(self.db.close)
-            self.epoch = self.recall(EPOCH)
+            self.epoch = self.recall(EPOCH) or self._new_epoch()
             self.accepted_normals = self.recall(ACCEPTED_NORMALS) or {}
             self.mark = self.recall(MARK) or 0
             self._started_s = time.monotonic() - (self.recall(RUNNING_S) or 0)
@@ -187,6 +188,12 @@ class Outbox:
             with suppress(ValueError):  # What is damaged is forgotten.
                 found[name] = json.loads(text)
         return found
+
+    def _new_epoch(self) -> str:
+        """In place of a damaged one, without which the collector would store no batch."""
+        epoch = secrets.token_hex(8)
+        self.put([], EPOCH.note(epoch))
+        return epoch
 
     def _remember(self, notes: Notes) -> None:
         for name, value in notes.items():

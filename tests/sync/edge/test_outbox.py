@@ -91,3 +91,15 @@ def test_what_is_remembered_comes_back_as_its_type_until_it_is_forgotten(outbox)
     assert outbox.recall_members(family) == {"cam1": (1, math.inf), "cam10": (2, 3)}
     outbox.put([], first.forgotten())
     assert outbox.recall(first) is None
+
+
+def test_a_damaged_epoch_is_replaced_for_good(tmp_path):
+    with closing(Outbox(tmp_path)) as outbox:
+        outbox.db.execute("UPDATE meta SET value = 'not JSON' WHERE key = 'epoch'")
+        outbox.put([clip("unsent")])
+    with closing(Outbox(tmp_path)) as outbox:
+        epoch = outbox.epoch
+        assert epoch
+        assert waiting(outbox, "id") == [("unsent",)]
+    with closing(Outbox(tmp_path)) as outbox:
+        assert outbox.epoch == epoch

@@ -178,7 +178,7 @@ class Folder:
         if earlier:
             origin.judged_s = earlier.judged_s
         if origin.start.doubt:
-            log.warning("Its time is in doubt, since %s: %s", origin.start.doubt, path)
+            log.warning("Its time is in doubt, since %s: %s", origin.start.doubt.for_an_agent, path)
 
         outcome = {"digest", "way", "start"}
         if earlier and earlier.model_dump(include=outcome) == entry.model_dump(include=outcome):

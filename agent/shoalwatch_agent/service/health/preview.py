@@ -86,7 +86,7 @@ def _preview_frames(
     width, height = first.source_size
     yield f"{width} x {height} at {rate:.3g} fps; {_seen(clip)}"
     if origin.start.doubt:
-        yield f"Its time is in doubt, since {origin.start.doubt}, or the setting of that name"
+        yield f"Its time is in doubt, since {origin.start.doubt.for_an_agent}"
     if pipeline.models.loaded:
         yield _loaded(model.manifest for model in pipeline.models.loaded)
     yield f"Look at {path}"
