@@ -9,7 +9,7 @@ from harness.scores import max_n_in_the_fish_pass
 from harness.tanks import CATFISH, Analysed
 from shoalwatch_agent.detection.large import LargeModel
 from shoalwatch_agent.detection.network import FishNetwork
-from shoalwatch_agent.detection.sight import Sight
+from shoalwatch_agent.detection.sight import Region, Sight
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_models.bundle import SHIPPED
 
@@ -28,7 +28,7 @@ def cost_of_a_look(data: Path) -> None:
     sight = Sight(picture, picture, np.zeros_like(picture.u), picture.y, np.zeros_like(picture.y))
     small = picture.to_bgr()
     full_hd = np.tile(small, (4, 4, 1))
-    regions = [(64, 64, 160, 160)]
+    regions = [Region(left=64, top=64, right=160, bottom=160)]
     edge = FishNetwork(SHIPPED / "detector")
     large = LargeModel(SHIPPED / "large")
     costs_s = {
