@@ -13,7 +13,8 @@ import requests
 from benchmarks.large_master import build
 from benchmarks.timings import Timings
 from harness.rig import QUIET, Mosquitto, Processes, Site, write_toml
-from harness.support import SHOALWATCH, Webhook, program
+from harness.support import SHOALWATCH, program
+from harness.webhook import Webhook
 from shoalwatch.commands.export import What
 from shoalwatch.demo.history.seeding import seed_history
 from shoalwatch_explorer.web.app import PAGES

@@ -5,7 +5,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.common import data_folder
-from harness.support import AT_NOON
+from harness.footage import AT_NOON
 from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.settings import CameraSettings, Site
 from shoalwatch_agent.summaries.clips import ClipBoxes

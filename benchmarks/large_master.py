@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import Engine
 
-from harness.support import analysis, sighted
+from harness.records import analysis, sighted
 from shoalwatch.demo.history import farm
 from shoalwatch_sync.master.database import open_master, writing
 from shoalwatch_sync.master.merge import merge

@@ -16,9 +16,11 @@ import numpy as np
 
 from benchmarks.examples import CLIP_S, HEARTBEAT, reef_clip, tank_clip
 from harness.fleet_site import FleetSite
+from harness.records import alert, clip
 from harness.relay import Relay
 from harness.rig import QUIET, Device, Mosquitto, Processes, editing_toml
-from harness.support import SHOALWATCH, Webhook, alert, clip
+from harness.support import SHOALWATCH
+from harness.webhook import Webhook
 from shoalwatch_agent.service.device import Device as DeviceSettings
 from shoalwatch_sync.edge.outbox import Outbox
 from shoalwatch_sync.identities import paths_id

@@ -26,8 +26,10 @@ from paho.mqtt.enums import CallbackAPIVersion
 from benchmarks.common import data_folder
 from benchmarks.examples import CLIP_S, HEARTBEAT, reef_clip
 from harness.cameras import ffmpeg
+from harness.records import NOON, alert, clip
 from harness.rig import QUIET, Mosquitto, Processes, rows, write_toml
-from harness.support import NOON, SHOALWATCH, Webhook, alert, clip, wait_for
+from harness.support import SHOALWATCH, wait_for
+from harness.webhook import Webhook
 from shoalwatch_agent.video.finding import find_videos
 from shoalwatch_sync.edge.uplink import Uplink
 from shoalwatch_sync.records import Clip

@@ -20,9 +20,10 @@ import psutil
 
 from benchmarks.common import cpu_s, data_folder
 from harness.cameras import MjpegCamera, ffmpeg
+from harness.footage import film
 from harness.relay import Relay
 from harness.rig import QUIET, Device, Mosquitto, Processes, Site, editing_toml, kill, rows
-from harness.support import SHOALWATCH, film, wait_for
+from harness.support import SHOALWATCH, wait_for
 from shoalwatch_agent import settings
 from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.video.files import VideoFile

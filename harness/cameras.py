@@ -10,8 +10,9 @@ from threading import Event, Thread
 import cv2
 import numpy as np
 
+from harness.footage import film
 from harness.rig import QUIET, kill, listening
-from harness.support import film, program, wait_for
+from harness.support import program, wait_for
 from shoalwatch.demo.broker import free_port
 from shoalwatch.demo.reef import Reef
 

@@ -13,7 +13,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from harness.rig import QUIET, Mosquitto, Processes, Site
-from harness.support import ROOT, Webhook, lacking, wait_for
+from harness.support import ROOT, lacking, wait_for
+from harness.webhook import Webhook
 from shoalwatch.demo.broker import free_port
 from shoalwatch_sync.edge.outbox import Outbox
 from shoalwatch_sync.master.database import open_master

@@ -15,7 +15,14 @@ from shoalwatch_sync.support.logs import Redacting
 
 _COMMANDS = ("demo", "analyse", "reprocess", "track", "adapt", "home-range", "collector", "explorer", "export")
 _GROUPS = ("agent", "alerts", "fleet", "master", "users", "study", "train", "evaluate")
-_LOGGED_PACKAGES = ("shoalwatch", "shoalwatch_agent", "shoalwatch_sync", "shoalwatch_training")
+_LOGGED_PACKAGES = (
+    "shoalwatch",
+    "shoalwatch_agent",
+    "shoalwatch_explorer",
+    "shoalwatch_sync",
+    "shoalwatch_tables",
+    "shoalwatch_training",
+)
 
 
 def build_app(only: str | None = None) -> typer.Typer:

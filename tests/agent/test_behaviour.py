@@ -8,9 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.footage import film, frames_of
 from harness.grazing import film_set
+from harness.records import deliver, exported_text
 from harness.scores import written_records
-from harness.support import deliver, exported_text, film, frames_of, needs_training, shoalwatch, table
+from harness.support import needs_training, shoalwatch, table
 from shoalwatch_agent.behaviour.encoding import Glimpses, encode
 from shoalwatch_agent.behaviour.filtering import filtered, runs
 from shoalwatch_agent.evaluation.behaviour import tally

@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from harness.support import film, shoalwatch, table
+from harness.footage import film
+from harness.support import shoalwatch, table
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_sync.records import RECORD
 

@@ -5,6 +5,8 @@ import sys
 import pytest
 
 from harness.support import shoalwatch
+from shoalwatch.commands.export import read_worms_ids
+from shoalwatch_sync.errors import InputError
 
 
 def test_track_ignores_given_ids_and_says_what_it_passed_over(tmp_path):
@@ -60,3 +62,16 @@ def test_a_damaged_kernel_cache_does_not_stop_a_start(tmp_path):
         index.write_bytes(b"")
     assert indexes
     assert subprocess.run(command, env=environment).returncode == 0
+
+
+def test_a_row_that_is_passed_over_as_a_total_is_reported(tmp_path):
+    boxes = tmp_path / "boxes.csv"
+    boxes.write_text("frame,left,top,width,height\n1,2,3,4,5\nTotal,2,3,4,5\n")
+    assert "total" in shoalwatch("track", boxes, "--fps", 10, "--out", tmp_path / "tracks.txt").stderr
+
+
+def test_a_table_of_taxa_without_any_id_is_refused(tmp_path):
+    taxa = tmp_path / "taxa.csv"
+    taxa.write_text("ScientificName,AphiaID\nAmphiprion clarkii,\n")
+    with pytest.raises(InputError, match="no row gives an AphiaID"):
+        read_worms_ids(taxa)

@@ -10,8 +10,9 @@ import psutil
 import pytest
 import requests
 
+from harness.footage import film
 from harness.rig import rows
-from harness.support import ROOT, film, program, shoalwatch, table, wait_for
+from harness.support import ROOT, program, shoalwatch, table, wait_for
 
 
 def dump(path):

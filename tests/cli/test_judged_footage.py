@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 import requests
 
-from harness.support import query, shoalwatch, table
+from harness.records import query
+from harness.support import shoalwatch, table
 from shoalwatch_agent.files.box_tables import read_boxes
 from shoalwatch_agent.geometry.boxes import paired_iou
 from shoalwatch_explorer.web.context import Explorer

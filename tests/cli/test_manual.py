@@ -9,7 +9,8 @@ import sys
 import pytest
 import typer
 
-from harness.support import ROOT, commands, film, shoalwatch, table
+from harness.footage import film
+from harness.support import ROOT, commands, shoalwatch, table
 from shoalwatch.main import build_app
 from shoalwatch_sync.records import RECORD
 

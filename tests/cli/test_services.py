@@ -2,8 +2,9 @@
 
 import json
 
+from harness.footage import film
 from harness.rig import kill, rows
-from harness.support import SHOALWATCH, film, wait_for
+from harness.support import SHOALWATCH, wait_for
 
 
 def test_every_committed_record_survives_kills_of_agent_broker_and_collector(tmp_path, mosquitto, spawn):

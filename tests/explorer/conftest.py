@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 import requests
 
-from harness.support import alert, analysis, clip, deliver, place_of, sighted
+from harness.records import alert, analysis, clip, deliver, place_of, sighted
 from shoalwatch_explorer.web.context import Explorer
 from shoalwatch_explorer.web.server import serving
 from shoalwatch_sync.master.database import utc_now, writing

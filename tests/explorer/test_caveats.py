@@ -6,7 +6,8 @@ from collections import Counter
 
 import pytest
 
-from harness.support import clip, deliver, exported_text, place_of, query, shoalwatch, table
+from harness.records import clip, deliver, exported_text, place_of, query
+from harness.support import shoalwatch, table
 from shoalwatch_agent.summaries.windows import prevailing
 from shoalwatch_sync.identities import content_hash
 from shoalwatch_sync.records import RECORD, Deployment, SchoolMetrics, Window

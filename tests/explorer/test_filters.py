@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.support import deliver, exported_text, place_of, shoalwatch, sighted, table
+from harness.records import deliver, exported_text, place_of, sighted
+from harness.support import shoalwatch, table
 from shoalwatch_explorer.filters import Filters
 from shoalwatch_explorer.queries.cube import CubeKeeper
 from shoalwatch_explorer.queries.figures import Figures

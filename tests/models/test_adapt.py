@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from harness.support import film, needs_training, shoalwatch, table
+from harness.footage import film
+from harness.support import needs_training, shoalwatch, table
 from shoalwatch.demo.reef import Reef
 from shoalwatch_agent.detection.large import shipped_large_model
 from shoalwatch_agent.detection.network import FishNetwork

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from harness.support import ROOT, film, needs_training, shoalwatch
+from harness.footage import film
+from harness.support import ROOT, needs_training, shoalwatch
 from shoalwatch.demo.reef import Reef
 from shoalwatch_agent.detection.network import FishNetwork
 

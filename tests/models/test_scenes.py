@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness.support import film
+from harness.footage import film
 from shoalwatch_agent.geometry.boxes import CORNER, SIZE
 from shoalwatch_training.scenes.chance import Chance
 from shoalwatch_training.scenes.composer import Composer, stock_from

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.support import ROOT
-from shoalwatch.commands.export import _worms_ids
-from shoalwatch.commands.home_range import _tank
-from shoalwatch_agent.evaluation.behaviour_labels import _spans
+from shoalwatch.commands.export import read_worms_ids
+from shoalwatch.commands.home_range import tank_from_options
+from shoalwatch_agent.evaluation.behaviour_labels import read_spans
 from shoalwatch_agent.evaluation.keypoints import read_keypoints
 from shoalwatch_agent.evaluation.outlines import read_outlines
 from shoalwatch_agent.evaluation.sequences import read_rectangles
@@ -57,11 +57,11 @@ COCO = b"""{"images": [{"id": 1, "file_name": "a.png"}], "categories": [{"id": 1
 FILES = {
     "boxes.csv": (read_boxes, b"frame track left top width height\n1 2 3 4 5 6\n"),
     "points.csv": (read_first_part, b"x y score\n1 2 3 4 5 6\n"),
-    "times.csv": (lambda path: list(_spans(path, range(10**4))), b"track start end\n1 2 3 4 5 6\n"),
+    "times.csv": (lambda path: list(read_spans(path, range(10**4))), b"track start end\n1 2 3 4 5 6\n"),
     "study.csv": (read_observations, b"day,length\n1,2.5\n2,3\n"),
     "rectangles.csv": (read_rectangles, b"1,2,3,4\n"),
     "dlc.csv": (read_first_part, b"scorer,a,a,a\nbodyparts,eye,eye,eye\ncoords,x,y,likelihood\n0,1.5,2,0.9\n"),
-    "worms.csv": (_worms_ids, b"ScientificName,AphiaID\nAmphiprion clarkii,1\n"),
+    "worms.csv": (read_worms_ids, b"ScientificName,AphiaID\nAmphiprion clarkii,1\n"),
     "agent.toml": (lambda path: read_config(path, AgentConfig), (ROOT / "firmware_config/tank.toml").read_bytes()),
     "coco.json": (read_keypoints, COCO),
     "a.polygons.json": (read_outlines, b'[{"frame": 1, "polygon": [1, 2, 3, 4, 5, 6]}]'),
@@ -120,4 +120,4 @@ def test_a_mistyped_start_is_read_or_refused(start):
 @given(damaged_text("0,0,40,0,40,30").filter(bool))
 def test_mistyped_corners_are_read_or_refused(corners):
     with suppress(InputError):
-        assert _tank(circle=None, rectangle=None, polygon=corners).area > 0
+        assert tank_from_options(circle=None, rectangle=None, polygon=corners).area > 0

@@ -1,6 +1,7 @@
 import resource
 
-from harness.support import film, shoalwatch
+from harness.footage import film
+from harness.support import shoalwatch
 
 GB = 1000**3
 

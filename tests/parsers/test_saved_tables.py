@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shoalwatch_agent.evaluation.behaviour_labels import _spans
+from shoalwatch_agent.evaluation.behaviour_labels import read_spans
 from shoalwatch_agent.evaluation.sequences import read_rectangles
 from shoalwatch_agent.files.box_tables import read_boxes, read_truth
 from shoalwatch_agent.files.point_ranges import selections
@@ -33,7 +33,7 @@ def points_in(path):
 
 
 def times_in(path):
-    return [(span.track, span.start_s, span.end_s) for span in _spans(path, range(10**4))]
+    return [(span.track, span.start_s, span.end_s) for span in read_spans(path, range(10**4))]
 
 
 def measurements_in(path):

@@ -9,14 +9,14 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-from harness.support import NOON, alert, analysis, deliver, exported_text
+from harness.records import NOON, alert, analysis, deliver, exported_text
 from shoalwatch.demo.history import farm, reef
 from shoalwatch_explorer import accounts
 from shoalwatch_explorer.exports.tables import TABLES
 from shoalwatch_sync.edge.outbox import Outbox
 from shoalwatch_sync.master import handling, jobs
 from shoalwatch_sync.master.database import open_master, writing
-from shoalwatch_sync.master.escalation import review
+from shoalwatch_sync.master.escalation import queue_due_notices
 from shoalwatch_sync.master.evidence import request
 from shoalwatch_sync.master.judging import judge
 from shoalwatch_sync.notifications.targets import Target
@@ -54,7 +54,7 @@ def send(records, folder, master):
 
 def use(master, clip):
     """Fill the tables that people and the centre's own services write."""
-    review(master, [Target(url="json://127.0.0.1:9")], 900, _NOW)
+    queue_due_notices(master, [Target(url="json://127.0.0.1:9")], 900, _NOW)
     with writing(master) as connection:
         key = ("reef", clip.id, clip.analysis)
         judge(connection, key, [clip.sightings[0].track], "rejected", None, "tester", _NOW)

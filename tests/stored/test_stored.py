@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from harness.records import deliver, exported_text, query
 from harness.rig import rows
-from harness.support import deliver, exported_text, query, table
+from harness.support import table
 from shoalwatch_agent.service.cameras.context import work_of
 from shoalwatch_agent.service.cameras.file_memory import Entry
 from shoalwatch_agent.service.cameras.ways import ways_of_0_1_0

@@ -10,9 +10,10 @@ from queue import Queue
 
 import pytest
 
+from harness.records import alert, clip, place_of, query
 from harness.relay import Relay
 from harness.rig import Collecting, Device, rows
-from harness.support import alert, clip, place_of, query, shoalwatch, wait_for
+from harness.support import shoalwatch, wait_for
 from shoalwatch_sync.master.database import open_master
 from shoalwatch_sync.wire.link import BrokerSettings, Link
 from shoalwatch_sync.wire.protocol import down_topic, up_topic

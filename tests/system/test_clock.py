@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from harness.cameras import MjpegCamera
+from harness.records import alert, clip
 from harness.rig import rows
-from harness.support import alert, clip, wait_for
+from harness.support import wait_for
 from shoalwatch_agent.service import clock
 from shoalwatch_sync.edge.clock_reading import Reading
 from shoalwatch_sync.edge.uplink import Answer

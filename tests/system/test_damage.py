@@ -7,8 +7,10 @@ from contextlib import closing
 
 import pytest
 
+from harness.footage import film
+from harness.records import clip, deliver, query
 from harness.rig import rows
-from harness.support import clip, deliver, film, query, shoalwatch
+from harness.support import shoalwatch
 from shoalwatch_sync.edge.outbox import Outbox
 from shoalwatch_sync.records import Window
 

@@ -8,8 +8,10 @@ from queue import Queue
 import pytest
 
 from harness.fleet_site import EXAMPLES, SHORT_TRIAL
+from harness.footage import film
+from harness.records import clip, deliver
 from harness.rig import Device, editing_toml, kill
-from harness.support import clip, deliver, film, shoalwatch, wait_for
+from harness.support import shoalwatch, wait_for
 from shoalwatch_sync.wire.link import BrokerSettings, Link, Message
 from shoalwatch_sync.wire.protocol import Batch, down_topic, pack_batch, up_topic
 

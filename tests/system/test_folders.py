@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 
 from harness.cameras import camera_film, ffmpeg, first_half
+from harness.footage import film
+from harness.records import exported_text
 from harness.rig import rows
-from harness.support import exported_text, film, shoalwatch, table, wait_for
+from harness.support import shoalwatch, table, wait_for
 from shoalwatch_agent.service.cameras import file_memory, folders, watchlist
 from shoalwatch_agent.service.cameras.context import LEARNED
 from shoalwatch_agent.service.running import serve

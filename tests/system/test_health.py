@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from harness.cameras import MjpegCamera, RtspCamera
+from harness.footage import film
 from harness.rig import kill
-from harness.support import film, shoalwatch, wait_for
+from harness.support import shoalwatch, wait_for
 from shoalwatch.demo.broker import free_port
 from shoalwatch_agent.video.stream import Stream, StreamError
 

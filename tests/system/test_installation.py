@@ -13,8 +13,9 @@ from pathlib import Path
 import pytest
 import requests
 
+from harness.footage import film
 from harness.rig import editing_toml, kill, listening, rows, write_toml
-from harness.support import ROOT, film, shoalwatch, wait_for
+from harness.support import ROOT, shoalwatch, wait_for
 from shoalwatch.demo.broker import free_port
 from shoalwatch_sync.fleet.folder import Fleet
 

@@ -6,8 +6,10 @@ import shutil
 from contextlib import closing
 
 from harness.cameras import MjpegCamera, dead_address
+from harness.footage import film
+from harness.records import NOON, alert, clip, deliver, query
 from harness.rig import fill
-from harness.support import NOON, alert, clip, deliver, film, query, shoalwatch, wait_for
+from harness.support import shoalwatch, wait_for
 from shoalwatch_agent.service.device import StorageSettings
 from shoalwatch_agent.service.storage.commits import Commit, Storage
 from shoalwatch_agent.service.storage.evidence import Evidence

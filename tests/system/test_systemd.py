@@ -10,7 +10,8 @@ from contextlib import closing
 
 import pytest
 
-from harness.support import ROOT, SHOALWATCH, film, program
+from harness.footage import film
+from harness.support import ROOT, SHOALWATCH, program
 
 ROLES = ("agent", "collector", "explorer")
 

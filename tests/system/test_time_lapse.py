@@ -6,8 +6,8 @@ from threading import Event
 import cv2
 import numpy as np
 
+from harness.footage import film
 from harness.pictures import RedFinder, photograph
-from harness.support import film
 from shoalwatch_agent.service.running import serve
 from shoalwatch_agent.stills import pipeline
 

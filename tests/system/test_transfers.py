@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from harness.footage import film
+from harness.records import clip, deliver
 from harness.relay import Relay
-from harness.support import clip, deliver, film, shoalwatch
+from harness.support import shoalwatch
 from shoalwatch_sync.master import evidence, orders
 from shoalwatch_sync.master.database import utc_now, writing
 from shoalwatch_sync.wire.orders import Chunk, ChunkHead

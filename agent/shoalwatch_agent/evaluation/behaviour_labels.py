@@ -71,7 +71,7 @@ def read_videos(paths: Iterable[Path], results: Path | None) -> list[LabelledVid
         if not tracks.is_file():
             raise InputError(f"{tracks} is missing; give the folder that `analyse` wrote as --results")
         boxes = read_boxes(tracks)
-        found.append(LabelledVideo(video, boxes, list(_spans(times, set(boxes.tracks.tolist())))))
+        found.append(LabelledVideo(video, boxes, list(read_spans(times, set(boxes.tracks.tolist())))))
     return found
 
 
@@ -139,7 +139,7 @@ def _within_spans(times_s: Floats, spans: Iterable[Span], behaviour: str) -> Fla
     return within
 
 
-def _spans(path: Path, known: set[int]) -> Iterator[Span]:
+def read_spans(path: Path, known: set[int]) -> Iterator[Span]:
     wanted = (
         ("track", "track_id", "id", "fish"),
         ("start", "start_s", "start_time", "from"),

@@ -120,7 +120,7 @@ def export(
                 creator=creator,
                 position=position,
                 design=design,
-                worms_ids=_worms_ids(worms) if worms else {},
+                worms_ids=read_worms_ids(worms) if worms else {},
                 bait=bait,
                 licence=licence,
             )
@@ -131,7 +131,7 @@ def _is_named_parquet(out: Path | None) -> bool:
     return out is not None and out.suffix.lower() == ".parquet"
 
 
-def _worms_ids(path: Path) -> dict[str, int]:
+def read_worms_ids(path: Path) -> dict[str, int]:
     """Each taxon's AphiaID, which is its number in the World Register of Marine Species."""
     from shoalwatch_sync.records import taxon_name
     from shoalwatch_tables.reading import headed
@@ -142,4 +142,6 @@ def _worms_ids(path: Path) -> dict[str, int]:
         if row.text(id_column):
             name = taxon_name(row.text(name_column))
             ids[name] = row.whole_number(id_column, "AphiaID")
+    if not ids:
+        raise InputError(f"{path}: no row gives an AphiaID")
     return ids

@@ -46,7 +46,7 @@ def home_range(
 
     if out and out.resolve() in [file.resolve() for file in files]:
         raise InputError(f"--out {out} would overwrite the points")
-    tank = _tank(circle, rectangle, polygon)
+    tank = tank_from_options(circle, rectangle, polygon)
     inlet_point = np.array(_numbers("--inlet", inlet, count=2)) if inlet else None
     if tank and landmarks:
         raise InputError("give either --landmarks or a shape")
@@ -71,7 +71,7 @@ def home_range(
         ranges.write_csv(stream)
 
 
-def _tank(circle: str | None, rectangle: str | None, polygon: str | None) -> "Shape | None":
+def tank_from_options(circle: str | None, rectangle: str | None, polygon: str | None) -> "Shape | None":
     import numpy as np
 
     from shoalwatch_agent.geometry.tank_shapes import Circle, Polygon

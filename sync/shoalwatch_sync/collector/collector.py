@@ -16,7 +16,7 @@ from shoalwatch_sync.fleet.standing import read_standings
 from shoalwatch_sync.master import evidence, orders
 from shoalwatch_sync.master.database import utc_now, writing
 from shoalwatch_sync.master.devices import apply_standings, fleet
-from shoalwatch_sync.master.escalation import review
+from shoalwatch_sync.master.escalation import queue_due_notices
 from shoalwatch_sync.master.intake import merge_kept, receive, set_message_aside
 from shoalwatch_sync.master.notices import opened_queue
 from shoalwatch_sync.notifications.dispatcher import CLOSING_PATIENCE_S, Dispatcher
@@ -211,5 +211,5 @@ class Collector:
             return
         settings = self._config.alerts
         if not self._alarm.is_failing:
-            review(self._master, targets, settings.escalate_after_s, utc_now(), settings.explorer_url)
+            queue_due_notices(self._master, targets, settings.escalate_after_s, utc_now(), settings.explorer_url)
         self._dispatcher.turn()

@@ -32,7 +32,7 @@ class _Step(NamedTuple):
     """What changes in the alert's row of `handling`."""
 
 
-def review(
+def queue_due_notices(
     master: Engine, targets: Sequence[Target], escalate_after_s: float, now: datetime, explorer_url: str | None = None
 ) -> None:
     """Queue the notices that are due."""

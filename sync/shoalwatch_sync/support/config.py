@@ -158,7 +158,7 @@ def _setting_meant(kind: type[Section], location: _Location) -> str | None:
     """A setting beside it that is spelt much the same, or else one of its very name in another section."""
     section = [part for part in location[:-1] if isinstance(part, str)]
     word = str(location[-1])
-    keys = list(_keys(kind))
+    keys = list(keys_of(kind))
     siblings = [path[-1] for path in keys if path[:-1] == section]
     misspelt = nearest(word, siblings, _MISSPELLING_SIMILARITY)
     if misspelt:
@@ -169,11 +169,11 @@ def _setting_meant(kind: type[Section], location: _Location) -> str | None:
     return nearest(word, siblings)
 
 
-def _keys(annotation: Any) -> Iterator[list[str]]:
+def keys_of(annotation: Any) -> Iterator[list[str]]:
     """The path of every setting that a type holds, at any depth."""
     if isinstance(annotation, type) and issubclass(annotation, Section):
         for name, field in annotation.model_fields.items():
             yield [name]
-            yield from ([name, *rest] for rest in _keys(field.annotation))
+            yield from ([name, *rest] for rest in keys_of(field.annotation))
     for argument in get_args(annotation):
-        yield from _keys(argument)
+        yield from keys_of(argument)

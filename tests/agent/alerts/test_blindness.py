@@ -5,7 +5,8 @@ from datetime import UTC, timedelta
 import numpy as np
 import pytest
 
-from harness.support import NOON, analysed, frames_of
+from harness.footage import analysed, frames_of
+from harness.records import NOON
 from shoalwatch.demo.reef import Reef
 from shoalwatch_agent.alerts.camera_alerts import CameraAlerts
 from shoalwatch_agent.settings import CameraSettings, Site

@@ -3,7 +3,7 @@ from itertools import chain
 import numpy as np
 import pytest
 
-from harness.support import analysed, frames_of
+from harness.footage import analysed, frames_of
 from shoalwatch.demo.reef import HEIGHT, WIDTH, Reef
 from shoalwatch_agent.detection.background import Background
 from shoalwatch_agent.geometry.boxes import centres, iou, region

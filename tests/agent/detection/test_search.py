@@ -1,6 +1,6 @@
 import numpy as np
 
-from harness.support import frames_of
+from harness.footage import frames_of
 from shoalwatch.demo.reef import Reef
 from shoalwatch_agent.detection.large import shipped_large_model
 from shoalwatch_agent.detection.network import FishNetwork

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
-from harness.support import film
+from harness.footage import film
 from shoalwatch_agent.evaluation.datasets import is_dataset, read_dataset
 from shoalwatch_agent.evaluation.detection import detection_report
 from shoalwatch_agent.evaluation.pictures import judge_dataset

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.support import film, shoalwatch
+from harness.footage import film
+from harness.support import shoalwatch
 from shoalwatch_agent.evaluation.one_pass import curves
 from shoalwatch_agent.evaluation.sequences import read_rectangles, read_sequences
 from shoalwatch_sync.errors import InputError

@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from harness.support import AT_NOON, analysed, frames_of
+from harness.footage import AT_NOON, analysed, frames_of
 from shoalwatch.demo.reef import Reef
 from shoalwatch_agent.detection.network import FishNetwork
 from shoalwatch_agent.evaluation.matching import pair
@@ -106,6 +106,7 @@ def test_odd_timing_gives_valid_clips(times):
     assert all(0 < clip.observed_s <= clip.duration_s <= 600 for clip in clips)
 
 
+@pytest.mark.slow
 def test_memory_stays_flat_from_clip_to_clip():
     pipeline = Pipeline(CameraSettings(clip_s=20), Site())
     origin = Origin("source", "scene", AT_NOON, pipeline.analysis, pipeline.deployment)

@@ -4,7 +4,7 @@ from harness.support import ROOT
 from shoalwatch_agent.service.config import AgentConfig
 from shoalwatch_sync.collector.config import CollectorConfig
 from shoalwatch_sync.errors import InputError
-from shoalwatch_sync.support.config import _keys, read_config
+from shoalwatch_sync.support.config import keys_of, read_config
 
 EXAMPLES = ROOT / "firmware_config"
 SMALLEST = '[device]\nid = "a"\n[uplink]\nurl = "mqtt://127.0.0.1"\n[[cameras]]\nsource = "clips"\n'
@@ -34,7 +34,7 @@ def test_the_examples_load():
 
 def test_the_reference_names_every_setting_with_its_default(read):
     text = (EXAMPLES / "agent-reference.toml").read_text()
-    for *_, key in _keys(AgentConfig):
+    for *_, key in keys_of(AgentConfig):
         assert is_named_in(text, key), key
     own = {"device": {"id"}, "uplink": {"url"}, "cameras": {0: {"source"}}}
     assert read(text).model_dump(exclude=own) == read(SMALLEST).model_dump(exclude=own)
@@ -55,7 +55,7 @@ def test_letter_case_matters_only_in_names(read):
 
 def test_the_collectors_example_names_every_setting():
     text = (EXAMPLES / "collector.toml").read_text()
-    for keys in _keys(CollectorConfig):
+    for keys in keys_of(CollectorConfig):
         if keys[0] != "broker":
             assert is_named_in(text, keys[-1]), keys
 

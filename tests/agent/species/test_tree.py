@@ -9,7 +9,8 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from harness.support import film, shoalwatch, table
+from harness.footage import film
+from harness.support import shoalwatch, table
 from shoalwatch_models.bundle import Network
 from shoalwatch_training.species.machines import tree_as_onnx
 from shoalwatch_training.species.tree import Examples, grow

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from harness.pictures import RedFinder, photograph
-from harness.support import NOON
+from harness.records import NOON
 from shoalwatch_agent.evaluation.datasets import read_dataset
 from shoalwatch_agent.files.box_tables import read_boxes
 from shoalwatch_agent.settings import CameraSettings, Site

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from harness.support import AT_NOON, frames_of
+from harness.footage import AT_NOON, frames_of
 from shoalwatch.demo.reef import Reef
 from shoalwatch_agent.pipeline import Pipeline
 from shoalwatch_agent.settings import CameraSettings, Site

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from harness import tanks
-from harness.support import AT_NOON, analysed, frames_of
+from harness.footage import AT_NOON, analysed, frames_of
 from shoalwatch.demo.tank import SETTINGS, SIDE, Tank
 from shoalwatch_agent.detection.scenery import Scenery
 from shoalwatch_agent.pipeline import Pipeline
@@ -40,7 +40,8 @@ class TestZebrafish:
         assert tanks.Analysed(data / "tank" / name).count_error(fish, tanks.SETTLING_S) < 0.25
 
     def test_still_fish_stay_counted_and_are_reported(self, data, name, fish):
-        result = tanks.ending_still(data / "tank" / name, 150)
+        # A fish counts as still about 15 s after it stops, and must then stay so for 120 s and a whole window.
+        result = tanks.ending_still(data / "tank" / name, 180)
         assert result.windows[-2][1].fish == pytest.approx(fish, abs=1.1)  # Two of the eight end up overlapping.
         assert [alert.type for alert in result.alerts] == ["motionless-fish"]
 

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from harness import welfare
-from harness.support import AT_NOON, NOON, ROOT
+from harness.footage import AT_NOON
+from harness.records import NOON
+from harness.support import ROOT
 from shoalwatch_agent.alerts.camera_alerts import CameraAlerts
 from shoalwatch_agent.alerts.saved import SavedCamera
 from shoalwatch_agent.pipeline import Pipeline

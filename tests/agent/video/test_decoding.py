@@ -2,7 +2,8 @@ import subprocess
 
 import pytest
 
-from harness.support import film, program
+from harness.footage import film
+from harness.support import program
 from shoalwatch_agent.video.decoding import to_picture
 from shoalwatch_agent.video.files import VideoFile
 

@@ -4,7 +4,9 @@ from contextlib import closing
 import av
 import pytest
 
-from harness.support import NOON, film, program
+from harness.footage import film
+from harness.records import NOON
+from harness.support import program
 from shoalwatch_agent.video.excerpt import copy_excerpt
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_explorer.queries.playback import Player

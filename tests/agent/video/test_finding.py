@@ -1,4 +1,4 @@
-from harness.support import film
+from harness.footage import film
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_agent.video.finding import find_videos
 

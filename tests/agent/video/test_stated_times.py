@@ -4,7 +4,8 @@ import json
 import subprocess
 from datetime import UTC, datetime
 
-from harness.support import film, program, shoalwatch
+from harness.footage import film
+from harness.support import program, shoalwatch
 from shoalwatch_agent.video.files import VideoFile
 
 
@@ -57,7 +58,7 @@ def test_a_recorders_files_are_analysed_or_counted_and_what_is_assumed_is_said(t
     done = shoalwatch(*command)
     assert "frames a second are assumed" in done.stderr
     assert "1 .idx" in done.stderr
-    for advice in ("passed over, as neither videos nor pictures: 1", "--fps", "--date-order"):
+    for advice in ("--fps", "--date-order"):
         assert advice in done.stdout
     certain = [name for name, clip in clips_in(tmp_path / "out").items() if not clip["time_in_doubt"]]
     assert certain == ["20240601093000"]

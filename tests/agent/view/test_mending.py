@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from harness.support import analysed, frames_of
+from harness.footage import analysed, frames_of
 from shoalwatch.demo.reef import HEIGHT, WIDTH, Reef
 from shoalwatch_agent.geometry.boxes import centres
 from shoalwatch_agent.settings import CameraSettings, Site

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from harness.support import analysed, frames_of
+from harness.footage import analysed, frames_of
 from shoalwatch.demo.reef import Reef
 from shoalwatch.demo.tank import Tank
 

@@ -7,7 +7,8 @@ import frictionless
 import pytest
 from dwca.read import DwCAReader
 
-from harness.support import place_of, shoalwatch
+from harness.records import place_of
+from harness.support import shoalwatch
 from shoalwatch_explorer.exports.archive import About
 from shoalwatch_explorer.exports.camtrap import COLUMNS
 from shoalwatch_explorer.exports.files import write_zip

@@ -3,7 +3,8 @@ import io
 import pyarrow.parquet
 import pytest
 
-from harness.support import place_of, shoalwatch, table
+from harness.records import place_of
+from harness.support import shoalwatch, table
 from shoalwatch_explorer.exports.tables import TABLES
 
 EMPTY_TABLES = ("outages", "losses", "set-aside", "events", "event-rates", "skipped", "jobs")

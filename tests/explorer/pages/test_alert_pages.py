@@ -3,10 +3,11 @@ from functools import partial
 import pytest
 from playwright.sync_api import expect
 
-from harness.support import alert, deliver, place_of, query, shoalwatch, table, wait_for
+from harness.records import alert, deliver, place_of, query
+from harness.support import shoalwatch, table, wait_for
 from shoalwatch_explorer import accounts
 from shoalwatch_sync.master.database import utc_now, writing
-from shoalwatch_sync.master.escalation import review
+from shoalwatch_sync.master.escalation import queue_due_notices
 from shoalwatch_sync.master.notices import opened_queue
 from shoalwatch_sync.notifications.dispatcher import Dispatcher
 from shoalwatch_sync.notifications.targets import Target
@@ -49,7 +50,7 @@ def test_a_notice_that_is_not_delivered_is_shown_beside_its_alert(visit, sqlite,
     webhook.status = 500
     targets = [Target(url=webhook.url)]
     deliver(sqlite, alert())
-    review(sqlite, targets, 900, utc_now())
+    queue_due_notices(sqlite, targets, 900, utc_now())
     dispatcher = Dispatcher(partial(opened_queue, sqlite), targets, lambda: None, undelivered_s=0)
 
     def has_failed():

@@ -1,7 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from harness.support import film, shoalwatch, table
+from harness.footage import film
+from harness.support import shoalwatch, table
 
 pytestmark = pytest.mark.xdist_group("browser")
 IS_PAINTED = "canvas => canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean)"

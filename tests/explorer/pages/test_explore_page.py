@@ -5,7 +5,8 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from harness.support import NOON, clip, deliver, table
+from harness.records import NOON, clip, deliver
+from harness.support import table
 from shoalwatch.demo.history.reef import CREPUSCULAR, weeks_of
 
 pytestmark = pytest.mark.xdist_group("browser")

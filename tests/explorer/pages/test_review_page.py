@@ -1,7 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from harness.support import place_of, query, shoalwatch, table
+from harness.records import place_of, query
+from harness.support import shoalwatch, table
 from shoalwatch_agent.evaluation.species_folders import read_pictures
 
 pytestmark = pytest.mark.xdist_group("browser")

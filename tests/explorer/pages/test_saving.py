@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from harness.support import alert, analysis, clip, deliver, query
+from harness.records import alert, analysis, clip, deliver, query
 from shoalwatch_sync.records import Deployment
 
 pytestmark = pytest.mark.xdist_group("browser")

@@ -3,7 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from harness.support import place_of, shoalwatch
+from harness.records import place_of
+from harness.support import shoalwatch
 
 pytestmark = pytest.mark.xdist_group("browser")
 EFFECT_ROW = re.compile(r"<tr><td>([\w:]+)</td><td>(\d+)</td>.*?<td>([\d.]*)</td></tr>")

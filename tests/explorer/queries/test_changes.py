@@ -1,7 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.support import alert, analysis, clip, deliver, place_of, shoalwatch, sighted
+from harness.records import alert, analysis, clip, deliver, place_of, sighted
+from harness.support import shoalwatch
 from shoalwatch_explorer.queries.cursors import from_cursor, to_cursor
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.notifications.wording import reference

@@ -14,7 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import select
 
-from harness.support import analysis, clip, deliver, exported_text, query, sighted, table
+from harness.records import analysis, clip, deliver, exported_text, query, sighted
+from harness.support import table
 from shoalwatch_explorer.filters import Filters
 from shoalwatch_explorer.queries.clip_pages import listing
 from shoalwatch_explorer.queries.cube import CubeKeeper

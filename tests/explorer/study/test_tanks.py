@@ -6,7 +6,7 @@ from itertools import cycle
 import numpy as np
 import pytest
 
-from harness.support import NOON, deliver
+from harness.records import NOON, deliver
 from shoalwatch.demo.history import farm
 from shoalwatch_explorer.filters import Filters
 from shoalwatch_explorer.study.tanks import gather

@@ -4,7 +4,8 @@ import pytest
 import requests
 from argon2 import PasswordHasher
 
-from harness.support import ROOT, alert, clip, deliver, place_of, query, shoalwatch
+from harness.records import alert, clip, deliver, place_of, query
+from harness.support import ROOT, shoalwatch
 from shoalwatch_explorer import accounts
 from shoalwatch_sync.fleet.folder import Fleet
 from shoalwatch_sync.master.database import writing

@@ -2,7 +2,8 @@
 
 import pytest
 
-from harness.support import alert, clip, deliver, wait_for
+from harness.records import alert, clip, deliver
+from harness.support import wait_for
 
 
 @pytest.fixture

@@ -6,11 +6,12 @@ from functools import partial
 
 import pytest
 
+from harness.records import alert, clip, deliver, place_of, query
 from harness.rig import Device, kill
-from harness.support import ROOT, SHOALWATCH, alert, clip, deliver, place_of, query, shoalwatch, wait_for
+from harness.support import ROOT, SHOALWATCH, shoalwatch, wait_for
 from shoalwatch_sync.fleet.folder import Fleet
 from shoalwatch_sync.master.database import utc_now
-from shoalwatch_sync.master.escalation import review
+from shoalwatch_sync.master.escalation import queue_due_notices
 from shoalwatch_sync.master.notices import opened_queue
 from shoalwatch_sync.notifications.dispatcher import Dispatcher
 from shoalwatch_sync.notifications.targets import Target
@@ -72,7 +73,7 @@ def test_two_share_the_load_and_killing_one_loses_and_repeats_nothing(
 def test_a_target_is_leased_to_one_collector_at_a_time(master, webhook):
     targets = [Target(url=webhook.url)]
     deliver(master, alert())
-    review(master, targets, escalate_after_s=900, now=utc_now())
+    queue_due_notices(master, targets, escalate_after_s=900, now=utc_now())
     first = Dispatcher(partial(opened_queue, master), targets, wake=lambda: None)
     second = Dispatcher(partial(opened_queue, master), targets, wake=lambda: None)
     first.turn()

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.records import alert, query
 from harness.rig import Collecting, Device, Running, fill
-from harness.support import alert, query
 from shoalwatch_sync.collector.config import CollectorConfig
 from shoalwatch_sync.collector.loop import collect
 from shoalwatch_sync.master import database

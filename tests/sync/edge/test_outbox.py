@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from pydantic import TypeAdapter
 
-from harness.support import NOON, alert, analysis, clip
+from harness.records import NOON, alert, analysis, clip
 from shoalwatch_sync.edge.memory import Key
 from shoalwatch_sync.edge.outbox import Outbox
 from shoalwatch_sync.errors import InputError

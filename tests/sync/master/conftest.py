@@ -1,6 +1,7 @@
 import pytest
 
-from harness.support import exported_text, table
+from harness.records import exported_text
+from harness.support import table
 from shoalwatch_sync.master import tables
 
 

@@ -5,10 +5,11 @@ from functools import partial
 
 import pytest
 
-from harness.support import NOON, alert, deliver, place_of, query, shoalwatch, wait_for
+from harness.records import NOON, alert, deliver, place_of, query
+from harness.support import shoalwatch, wait_for
 from shoalwatch_sync.master import handling
 from shoalwatch_sync.master.database import utc_now, writing
-from shoalwatch_sync.master.escalation import review
+from shoalwatch_sync.master.escalation import queue_due_notices
 from shoalwatch_sync.master.intake import receive
 from shoalwatch_sync.master.notices import opened_queue
 from shoalwatch_sync.notifications.dispatcher import Dispatcher
@@ -58,7 +59,7 @@ class Escalation:
             self._dispatcher.turn()
             return condition()
 
-        review(self._master, self._targets, ESCALATE_AFTER_S, self.now)
+        queue_due_notices(self._master, self._targets, ESCALATE_AFTER_S, self.now)
         wait_for(holds_after_a_turn)
 
     def states(self):

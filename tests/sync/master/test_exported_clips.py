@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from harness.support import NOON, clip, deliver
+from harness.records import NOON, clip, deliver
 
 
 def test_no_fish_and_cannot_see_are_different_answers(master, exported):

@@ -7,7 +7,7 @@ import zlib
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.support import clip, deliver, query
+from harness.records import clip, deliver, query
 from shoalwatch_sync.master.intake import merge_kept
 from shoalwatch_sync.records import RECORD, Sighting
 from shoalwatch_sync.wire.protocol import as_entries, compact_json

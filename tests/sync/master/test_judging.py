@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.support import analysis, deliver, exported_text, sighted, table
+from harness.records import analysis, deliver, exported_text, sighted
+from harness.support import table
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.identities import paths_id
 from shoalwatch_sync.master.database import utc_now, writing

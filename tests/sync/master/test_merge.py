@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.support import NOON, alert, analysis, clip, deliver
+from harness.records import NOON, alert, analysis, clip, deliver
 from shoalwatch_sync.master import tables
 from shoalwatch_sync.records import Outage, Report
 

@@ -1,6 +1,7 @@
 """The master on PostgreSQL gives the same answers as on SQLite."""
 
-from harness.support import NOON, alert, analysis, clip, deliver, exported_text, place_of, query, shoalwatch
+from harness.records import NOON, alert, analysis, clip, deliver, exported_text, place_of, query
+from harness.support import shoalwatch
 from shoalwatch_explorer.exports.tables import TABLES
 from shoalwatch_sync.master import handling
 from shoalwatch_sync.master.database import writing

@@ -1,6 +1,6 @@
 """Where two analyses cover the same footage, only one counts."""
 
-from harness.support import analysis, clip, deliver, query
+from harness.records import analysis, clip, deliver, query
 from shoalwatch_sync.master.precedence import revision_to_win
 
 

@@ -1,6 +1,6 @@
 """Clips add up to hours."""
 
-from harness.support import clip, deliver, query
+from harness.records import clip, deliver, query
 
 
 def test_hours_combine_maxn_by_maximum_and_meancount_by_weight(master):

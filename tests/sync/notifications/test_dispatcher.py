@@ -9,7 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.support import NOON, Webhook, alert, wait_for
+from harness.records import NOON, alert
+from harness.support import wait_for
+from harness.webhook import Webhook
 from shoalwatch_sync.notifications import queue
 from shoalwatch_sync.notifications.targets import Target
 from shoalwatch_sync.notifications.wording import reference

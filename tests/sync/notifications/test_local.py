@@ -5,7 +5,9 @@ import time
 from contextlib import closing
 from threading import Event
 
-from harness.support import Webhook, alert, wait_for
+from harness.records import alert
+from harness.support import wait_for
+from harness.webhook import Webhook
 from shoalwatch_sync.notifications.targets import Target
 from shoalwatch_sync.notifications.wording import reference
 
