@@ -6,6 +6,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from urllib.parse import parse_qsl
 
+from harness.support import wait_for
+
+_STOP_POLL_S = 0.02
+
 
 class Webhook:
     """A real HTTP server on loopback, which keeps what it is sent.
@@ -45,7 +49,7 @@ class Webhook:
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.url = f"json://127.0.0.1:{self._server.server_port}/"
-        Thread(target=self._server.serve_forever, args=(_POLL_S,), daemon=True).start()
+        Thread(target=self._server.serve_forever, args=(_STOP_POLL_S,), daemon=True).start()
 
     def titles(self, count):
         """Waits until there are at least `count`."""
