@@ -36,7 +36,7 @@ _ON_THE_WHOLE = (
     (optics.caustics, 0.06),
     (optics.dappling, 0.12),
     (optics.passing_shadow, 0.05),
-    (optics.refraction, 0.15),
+    (optics.refraction, 0.1),
     (optics.glints, 0.15),
     (optics.exposure, 0.2),
     (optics.shake, 0.15),

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from shoalwatch_agent.arrays import Floats, Pixels
-from shoalwatch_agent.geometry.boxes import CORNER, SIZE, region
 from shoalwatch_training.scenes.chance import Chance
 from shoalwatch_training.scenes.scene import FIRST_SNAPSHOT, IN_SCENERY, LAST_LOOK, NOW, Scene
 
@@ -35,7 +34,6 @@ def _light(image: Pixels, gain: Floats) -> None:
 
 
 def _displace(scene: Scene, chance: Chance, grain: float, reach: Floats, since: int = NOW) -> None:
-    """The boxes move with the present picture, as far as its edges."""
     y, x = np.mgrid[: scene.side, : scene.side].astype(np.float32)
     acrosses = _shifting_clouds(scene, chance, grain)
     downs = _shifting_clouds(scene, chance, grain)
@@ -43,18 +41,12 @@ def _displace(scene: Scene, chance: Chance, grain: float, reach: Floats, since: 
         if moment < since:
             continue
         image[:] = cv2.remap(image, x + reach * across, y + reach * down, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
-        if moment == NOW:
-            shifts = np.dstack([reach * across, reach * down])
-            scene.boxes = scene.boxes.astype(float)
-            for box in scene.boxes:
-                moved = box[CORNER] - cv2.mean(shifts[region(box)])[:2]
-                box[CORNER] = moved.clip(0, scene.side - box[SIZE])
 
 
 def refraction(scene: Scene, chance: Chance) -> None:
-    """A restless surface between the camera and the fish."""
-    grain = chance.size(7, 60)
-    _displace(scene, chance, grain, np.array(min(grain * chance.size(0.03, 0.16), 4.5), np.float32))
+    """A restless surface between the camera and the fish. It moves them too little to move their boxes."""
+    grain = chance.size(7, 35)
+    _displace(scene, chance, grain, np.array(min(grain * chance.size(0.03, 0.16), 2.5), np.float32))
 
 
 def surge(scene: Scene, chance: Chance) -> None:

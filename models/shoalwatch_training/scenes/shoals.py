@@ -20,10 +20,6 @@ def _through_water(sprite: Pixels, water: Floats, chance: Chance) -> tuple[Pixel
     own_hue = (own / own.mean().clip(1)).clip(0.5, 2)
     clarity = chance.uniform(0.2, 1)
     tone = water * chance.size(0.35, 1.6) * own_hue ** chance.uniform(0, 0.6)
-    if chance.happens(0.12):  # As bright as the water, and of another colour.
-        hue = chance.colour(60, 160, tint=0.5)
-        tone = hue * water.mean() / hue.mean()
-        clarity = max(clarity, 0.6)
     return recoloured(sprite, clarity, water + clarity * (tone - water - own)), clarity
 
 

@@ -51,9 +51,6 @@ def tank(scene: Scene, stock: Stock, chance: Chance) -> None:
     softness = chance.size(0.25, 0.8 + usual_length / 100)
     current = chance.uniform(0, 360)
     disorder = chance.size(15, 300)
-    paleness = chance.sometimes(chance.uniform(0.5, 0.9), probability=0.2)  # Albino and white kinds.
-    pale_share = chance.pick((0.3, 1))
-    pallor = np.minimum(floor.mean() + chance.uniform(30, 130) * lamp, 255)
     fish = []
     for place in shoal_places(scene, count, usual_length, chance):
         length = usual_length * chance.size(0.75, 1.25)
@@ -65,8 +62,6 @@ def tank(scene: Scene, stock: Stock, chance: Chance) -> None:
             degrees = chance.pick((0, 180)) + chance.normal(0, 20)
             sprite = in_profile(kind, length, chance.uniform(0.85, 1.15), degrees, chance)
         own_clarity = clarity * chance.uniform(0.75, 1)
-        if chance.happens(pale_share):
-            sprite = recoloured(sprite, 1 - paleness, paleness * pallor)
         sprite = blurred(recoloured(sprite, own_clarity * lamp, (1 - own_clarity) * floor), softness)
         path = swim_path(scene, place, degrees, length, chance, resting=chance.happens(resting_share))
         fish.append((sprite, path))
