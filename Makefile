@@ -16,7 +16,7 @@ DB := $(if $(value VIDEOS),demo-videos.db,demo.db)
 # The path goes by way of the environment, so that the shell reads nothing into its spaces or quotes.
 demo: export DEMO_VIDEOS := $(value VIDEOS)
 demo: .venv/plain
-	@$(BIN)/shoalwatch demo --db "$(DB)" $(if $(PROFILE),--profile "$(PROFILE)") \
+	@exec $(BIN)/shoalwatch demo --db "$(DB)" $(if $(PROFILE),--profile "$(PROFILE)") \
 		$(if $(TIMEZONE),--timezone "$(TIMEZONE)") $(if $(value VIDEOS),-- "$$DEMO_VIDEOS")
 
 test: .venv/dev

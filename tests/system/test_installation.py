@@ -24,6 +24,7 @@ pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="it gives files to oth
 ROLES = ("agent", "collector", "explorer")
 MOSQUITTO_ID = 150
 PASSWORD = "correct horse"
+COMPILING_S = 900  # An agent under a new user compiles every kernel before it sends anything.
 PACKAGES = {"PYTHONPATH": os.pathsep.join(path for path in sys.path if not path.startswith(sys.base_prefix + "/lib/"))}
 
 
@@ -147,7 +148,7 @@ def test_as_their_own_users_the_services_carry_an_alert_to_a_person_who_answers_
 
     def open_the_centre():
         collector = start("collector")
-        wait_for(lambda: rows(master, "SELECT 1 FROM deployments"))
+        wait_for(lambda: rows(master, "SELECT 1 FROM deployments"), COMPILING_S)
         explorer = start("explorer", "--port", port)
         wait_for(lambda: listening(port))
         return collector, explorer
@@ -178,4 +179,4 @@ def test_as_their_own_users_the_services_carry_an_alert_to_a_person_who_answers_
     answer_the_alert()
     film(footage / "202406010930.mp4")
     footage.chmod(0o755)
-    assert wait_for(lambda: rows(master, "SELECT camera FROM clips"), 400) == [("cam1",)]  # It first compiles kernels.
+    assert wait_for(lambda: rows(master, "SELECT camera FROM clips"), COMPILING_S) == [("cam1",)]
