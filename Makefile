@@ -43,6 +43,7 @@ train-setup: .venv/train
 # `benchmark` and `models` need SHOALWATCH_DATA; see docs/development.md.
 benchmark: .venv/train build/peer/ready build/contrib/ready
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.left_out_sites
 	$(BIN)/python -m benchmarks.methods build/contrib
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.tanks
