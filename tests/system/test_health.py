@@ -1,5 +1,6 @@
 """How a device and the centre tell people that something is wrong with either."""
 
+import json
 import time
 import urllib.request
 from urllib.parse import urlsplit
@@ -110,3 +111,24 @@ def test_a_check_gives_a_remedy_that_an_agent_can_follow_for_a_file_without_a_ti
     said = shoalwatch("agent", "check", "--config", site.config, "--out", site.folder).stdout
     assert "put the time into the file's name" in said
     assert "--start" not in said
+
+
+def test_a_check_names_a_mistyped_source_once_and_does_not_advise_the_installer(site):
+    site.centre()
+    site.configure(site.folder / "vidoes")
+    said = shoalwatch("agent", "check", "--config", site.config, "--out", site.folder, code=1).stdout
+    assert "there is nothing at" in said
+    assert said.count("FAIL") == 1
+    assert "install.sh" not in said
+
+
+def test_a_new_device_does_not_show_its_first_backlog_until_its_next_heartbeat(site):
+    site.centre()
+    site.configure(film(site.folder / "a.mp4"), device={"heartbeat_s": 3600})
+    site.agent()
+
+    def has_settled():
+        beats = [json.loads(text) for (text,) in site.rows("SELECT heartbeat FROM devices WHERE heartbeat IS NOT NULL")]
+        return any(beat["backlog"] == 0 and beat["clock"] == "confirmed" for beat in beats)
+
+    assert wait_for(has_settled)

@@ -1,6 +1,7 @@
 """The agent's loop. It alone touches the outbox; cameras and the link reach it through one queue."""
 
 import logging
+import math
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -76,6 +77,7 @@ class Agent:
         self._status: Status | None = None
         self._retimed_by: Reading | None = None
         self._cameras_without_frames: list[str] = []
+        self._has_caught_up = False
 
         self._open_storage(stack, check_outbox)
         salvaged = salvage(self._outbox.damaged, self._outbox) if self._outbox.damaged else 0
@@ -286,6 +288,7 @@ class Agent:
         self._publish_status()
         self._restart_own_threads()
         self._beat_if_there_is_news()
+        self._beat_once_caught_up()
         self._notifier.check_centre(self._uplink, self._clock.reading)
         self._notifier.check_deliveries(self._faults)
         self._storage.check()
@@ -321,6 +324,13 @@ class Agent:
         clock_has_jumped = self._clock.check()
         if clock_has_jumped or without_frames != self._cameras_without_frames:
             self._cameras_without_frames = without_frames
+            self._uplink.beat_now()
+
+    def _beat_once_caught_up(self) -> None:
+        """The first heartbeat leaves before the clock is confirmed and the backlog sent, and so looks amiss."""
+        has_been_answered = math.isfinite(self._uplink.answered_s)
+        if has_been_answered and not self._has_caught_up and not self._outbox.waiting(1):
+            self._has_caught_up = True
             self._uplink.beat_now()
 
     def _heartbeat(self) -> Heartbeat:

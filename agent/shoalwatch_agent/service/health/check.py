@@ -70,6 +70,9 @@ def check_device(config_file: Path, config: AgentConfig, out: Path) -> Iterator[
 
 def _camera(camera: SourcedCamera, config: AgentConfig, running: Status | None, out: Path) -> Finding:
     subject = f"camera {camera.id}"
+    if isinstance(camera.source, Path) and _is_missing(camera.source):
+        fix = "Correct this camera's source, or mount the disk that holds it"
+        return Finding(subject, f"there is nothing at {camera.source}", fix)
     try:
         return Finding(subject, "\n".join(preview(camera, config.site, out)))
     except BundleError as error:
@@ -82,6 +85,13 @@ def _camera(camera: SourcedCamera, config: AgentConfig, running: Status | None, 
         return Finding(subject, str(error), _CAMERA_FIXES.get(error.cause, "Check its power, its cable and source"))
     except (InputError, OSError) as error:
         return Finding(subject, str(error), "Check this camera's settings")
+
+
+def _is_missing(path: Path) -> bool:
+    """One that this user may not look for is not."""
+    with suppress(PermissionError):
+        return not path.exists()
+    return False
 
 
 def _through_the_agent(
@@ -99,9 +109,10 @@ def _through_the_agent(
 def _access(config_file: Path, config: AgentConfig, running: Status | None) -> list[Finding]:
     """As the service finds it. Under sudo, this command itself can read and write everything."""
     again = f"Run the installer again, which grants it: sudo systemd/install.sh agent {config_file.resolve().parent}"
+    present = [path for path in watched_paths(config) if not _is_missing(path)]  # `_camera` tells of the rest.
     problems = []
     with as_the_service(config_file) as user:
-        for path in watched_paths(config):
+        for path in present:
             why = why_unreadable(path)
             if why:
                 problems.append(f"{user} cannot read {why}")
@@ -116,7 +127,9 @@ def _access(config_file: Path, config: AgentConfig, running: Status | None) -> l
     if not running and config_file.resolve() == _INSTALLED and _UNIT.exists():
         fix = f"Read `journalctl -u shoalwatch-agent`. If it names a path: {again}"
         findings.append(Finding("service", "it is installed, but not running", fix))
-    return findings or [Finding("service", f"{user} can read its footage and write its data")]
+    if findings or len(present) < len(watched_paths(config)):
+        return findings
+    return [Finding("service", f"{user} can read its footage and write its data")]
 
 
 def _space(config: AgentConfig) -> Finding:
