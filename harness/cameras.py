@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 from harness.footage import film
+from harness.ports import free_port
 from harness.rig import QUIET, kill, listening
 from harness.support import program, wait_for
-from shoalwatch.demo.broker import free_port
 from shoalwatch.demo.reef import Reef
 
 _TRANSPORT_PACKET_BYTES = 188

@@ -14,8 +14,8 @@ from threading import Event, Thread
 
 import tomli_w
 
+from harness.ports import free_port
 from harness.support import SHOALWATCH, program, wait_for
-from shoalwatch.demo.broker import free_port
 from shoalwatch_sync.collector.config import CollectorConfig
 from shoalwatch_sync.collector.loop import collect
 from shoalwatch_sync.edge.uplink import Uplink

@@ -12,10 +12,10 @@ import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 
+from harness.ports import free_port
 from harness.rig import QUIET, Mosquitto, Processes, Site
 from harness.support import ROOT, lacking, wait_for
 from harness.webhook import Webhook
-from shoalwatch.demo.broker import free_port
 from shoalwatch_sync.edge.outbox import Outbox
 from shoalwatch_sync.master.database import open_master
 

@@ -7,10 +7,10 @@ import psutil
 import pytest
 
 from harness.footage import film
+from harness.ports import free_port
 from harness.records import NOON, analysis, clip, deliver, exported_text, place_of, query
 from harness.rig import QUIET, kill, listening
 from harness.support import SHOALWATCH, shoalwatch, table, wait_for
-from shoalwatch.demo.broker import free_port
 from shoalwatch_agent.video.files import VideoFile
 from shoalwatch_sync.master.database import open_master, writing
 from shoalwatch_sync.master.jobs import store

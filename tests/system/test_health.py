@@ -9,9 +9,9 @@ import pytest
 
 from harness.cameras import MjpegCamera, RtspCamera
 from harness.footage import film
+from harness.ports import free_port
 from harness.rig import kill
 from harness.support import shoalwatch, wait_for
-from shoalwatch.demo.broker import free_port
 from shoalwatch_agent.video.stream import Stream, StreamError
 
 

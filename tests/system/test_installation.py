@@ -14,9 +14,9 @@ import pytest
 import requests
 
 from harness.footage import film
+from harness.ports import free_port
 from harness.rig import editing_toml, kill, listening, rows, write_toml
 from harness.support import ROOT, shoalwatch, wait_for
-from shoalwatch.demo.broker import free_port
 from shoalwatch_sync.fleet.folder import Fleet
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="it gives files to other users")

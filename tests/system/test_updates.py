@@ -11,9 +11,9 @@ from queue import Queue
 from harness.cameras import MjpegCamera, dead_address
 from harness.fleet_site import EXAMPLES, SHORT_TRIAL
 from harness.footage import film
+from harness.ports import free_port
 from harness.rig import Collecting, editing_toml, rows
 from harness.support import shoalwatch, wait_for
-from shoalwatch.demo.broker import free_port
 from shoalwatch_models.bundle import SHIPPED
 from shoalwatch_sync.fleet.folder import Fleet
 from shoalwatch_sync.master import orders

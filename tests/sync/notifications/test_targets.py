@@ -10,10 +10,10 @@ import requests
 from aiosmtpd.controller import Controller
 from apprise.plugins.pushover import NotifyPushover
 
+from harness.ports import free_port
 from harness.records import NOON, alert
 from harness.rig import QUIET, listening
 from harness.support import program, shoalwatch, wait_for
-from shoalwatch.demo.broker import free_port
 from shoalwatch_sync.notifications.targets import Target
 from shoalwatch_sync.notifications.wording import Place, reference
 
