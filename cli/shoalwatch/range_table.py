@@ -10,11 +10,12 @@ from shoalwatch_agent.files.point_ranges import Selection, landmark_tank, select
 from shoalwatch_agent.files.point_tables import PointTable, read_points
 from shoalwatch_agent.files.tank_pictures import draw_home_range, save_panels
 from shoalwatch_agent.geometry.tank_shapes import Shape
-from shoalwatch_agent.tank.home_range import METRICS, home_range
+from shoalwatch_agent.tank.home_range import home_range
 from shoalwatch_sync.errors import InputError
+from shoalwatch_sync.records import HOME_RANGE_METRICS
 from shoalwatch_tables.cells import cell
 
-_COLUMNS = ("file", "group", "start", "end", "points", "home_range", "core_area", *METRICS)
+_COLUMNS = ("file", "group", "start", "end", "points", "home_range", "core_area", *HOME_RANGE_METRICS)
 _SIGNIFICANT_DIGITS = 7
 _MOST_PANELS = 12
 

@@ -434,6 +434,19 @@ METRICS = (
     *(name for name in SchoolMetrics.model_fields if name not in ("speed_bl_s", "direction_deg")),
 )
 """The measures of a window that can be averaged. WIP and direction are left out because they are angles."""
+HOME_RANGE_METRICS = (
+    "rel_core_area",
+    "rel_home_range",
+    "core_ratio",
+    "groups",
+    "centre_x",
+    "centre_y",
+    "wip",
+    "adca",
+    "circularity",
+    "cac",
+)
+"""The tank metrics that describe a home range, after Kumaran et al. 2025, Table 1."""
 WINDOW_COLUMNS = ("view", "fish", "activity", "max_n", "observed_s")
 SCHOOL_COLUMNS = ("lower_bound", *SchoolMetrics.model_fields)
 """They come last in a table of windows. A tank's table already has `speed_bl_s`."""

@@ -9,6 +9,7 @@ from contourpy import contour_generator
 from shoalwatch_agent.arrays import Floats
 from shoalwatch_agent.geometry.tank_shapes import Shape, area_and_moment
 from shoalwatch_agent.tank.density import Density, fitting_grid, kernel_density, scott_kernel
+from shoalwatch_sync.records import HOME_RANGE_METRICS
 
 LEAST_CONFIDENCE = 0.6
 """A keypoint counts if its confidence is over this."""
@@ -16,19 +17,6 @@ LEAST_CONFIDENCE = 0.6
 # The shares of the density that each region holds.
 HOME_SHARE = 0.95
 CORE_SHARE = 0.5
-
-METRICS = (
-    "rel_core_area",
-    "rel_home_range",
-    "core_ratio",
-    "groups",
-    "centre_x",
-    "centre_y",
-    "wip",
-    "adca",
-    "circularity",
-    "cac",
-)
 
 _NARROWEST_KERNEL = 1000  # The kernel's width is at least one part in this many of the tank's radius.
 _WALL_CELLS = 20  # Over this many cells from the wall, its term rises to 1.
@@ -74,7 +62,7 @@ class HomeRange:
 
     def metrics(self, inlet: Floats | None = None) -> dict[str, float | None]:
         """Those that need a tank or an inlet are None without one."""
-        values: dict[str, float | None] = dict.fromkeys(METRICS)
+        values: dict[str, float | None] = dict.fromkeys(HOME_RANGE_METRICS)
         values["core_ratio"] = self.core_area / self.home_area
         tank = self.tank
         if tank:

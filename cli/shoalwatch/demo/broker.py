@@ -10,7 +10,7 @@ from threading import Thread
 from amqtt.broker import Broker
 
 
-def free_port() -> int:
+def _free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
 
@@ -18,7 +18,7 @@ def free_port() -> int:
 @contextmanager
 def embedded_broker() -> Iterator[str]:
     """Run a broker in a thread, and give its URL."""
-    address = f"127.0.0.1:{free_port()}"
+    address = f"127.0.0.1:{_free_port()}"
     config = {
         "listeners": {"default": {"type": "tcp", "bind": address}},
         "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},

@@ -20,19 +20,8 @@ from shoalwatch_explorer.study.table import Matrix, Observations
 from shoalwatch_sync.errors import InputError
 from shoalwatch_sync.master.summaries import of_clip
 from shoalwatch_sync.master.tables import clip_maps, clips
+from shoalwatch_sync.records import HOME_RANGE_METRICS
 
-_METRICS = (
-    "rel_core_area",
-    "rel_home_range",
-    "core_ratio",
-    "groups",
-    "centre_x",
-    "centre_y",
-    "wip",
-    "adca",
-    "circularity",
-    "cac",
-)
 _ANGLE = "wip"
 _PHASES = ("before", "during", "after")
 _FEWEST_WINDOWS_IN_A_MINUTE = 3
@@ -71,7 +60,7 @@ def gather(connection: Connection, filters: Filters) -> TankStudy:
     minutes, values = _read_windows(connection, [row for row in rows if row.simulated == simulated])
 
     is_usable = _varies_and_is_mostly_measured(values)
-    names = list(compress(_METRICS, is_usable))
+    names = list(compress(HOME_RANGE_METRICS, is_usable))
     is_complete = np.asarray(~np.isnan(values[:, is_usable]).any(axis=1))
     windows = Observations({}, names, values[is_complete][:, is_usable])
     minutes_by_cell = _summarise_minutes(list(compress(minutes, is_complete)), windows)
@@ -108,7 +97,7 @@ def _read_windows(connection: Connection, rows: Sequence[Any]) -> tuple[list[_Mi
             began = to_local(row.start + timedelta(seconds=window.start_s), row.timezone)
             cell = _Cell(tank.feeding, camera_name(row), f"{began:%Y-%m-%d}")
             minutes.append(_Minute(cell, int(began.timestamp() // 60)))
-            metrics.append([getattr(tank, name) for name in _METRICS])
+            metrics.append([getattr(tank, name) for name in HOME_RANGE_METRICS])
     if not metrics:
         raise InputError("these tanks and dates have no windows before, during or after a meal; is `feeding` set?")
     return minutes, np.array(metrics, float)
@@ -152,7 +141,7 @@ def _summarise_cells(minutes_by_cell: dict[_Cell, list[Matrix]], metrics: Sequen
 
 def _notes(metrics_used: Sequence[str], cells: Observations) -> list[str]:
     notes = []
-    left_out = [name for name in _METRICS if name not in metrics_used]
+    left_out = [name for name in HOME_RANGE_METRICS if name not in metrics_used]
     if left_out:
         notes.append(f"Left out, as constant or not measured: {', '.join(left_out)}.")
     for factor in _Cell._fields:

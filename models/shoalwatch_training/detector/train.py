@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import torch
@@ -14,6 +13,7 @@ from safetensors.torch import load_file, save_file
 from shoalwatch_agent.detection.features import FeatureEncoder
 from shoalwatch_agent.detection.large import shipped_large_model
 from shoalwatch_agent.detection.network import SAME_FISH, STRIDE, FishNetwork
+from shoalwatch_agent.profiles import ProfileName
 from shoalwatch_agent.settings import CameraSettings
 from shoalwatch_models.bundle import SHIPPED, WEIGHTS, DetectorManifest, load_bundle
 from shoalwatch_sync.errors import InputError
@@ -36,8 +36,6 @@ from shoalwatch_training.scenes.chance import Chance
 from shoalwatch_training.scenes.composer import Composer, stock_from
 from shoalwatch_training.scenes.examples import Source, count_boxes, read_sources
 
-Profile = Literal["reef", "tank"]
-
 _GENERAL_DRAWN_SHARE = 0.42
 SITE_DRAWN_SHARE = 0.12
 """Enough that a detector for one site does not forget the kinds of fish that its footage lacks."""
@@ -59,7 +57,7 @@ class Course:
     drawn_share: float
     """Of the scenes, the tanks and schools that are drawn and owe nothing to the footage."""
     seed: int
-    profile: Profile | None
+    profile: ProfileName | None
     """None for both."""
     recalibrate: bool = True
     """Labels that a model made say nothing about how often it is right."""
@@ -97,7 +95,7 @@ def train_detector(
     partial: Sequence[Path],
     out: Path,
     *,
-    profile: Profile | None,
+    profile: ProfileName | None,
     steps: int,
     start: Path | None,
     version: str,
